@@ -1,0 +1,1 @@
+"""What people touch: commands, the HTTP API and pages. No rules live here."""

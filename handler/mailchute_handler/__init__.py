@@ -1,0 +1,1 @@
+"""Takes mail in: the pipe command, the resident handler and the recipient look-up."""

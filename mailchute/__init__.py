@@ -1,0 +1,1 @@
+"""What every process shares: settings, records, mailboxes, stores and queries."""
