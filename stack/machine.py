@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -42,6 +43,14 @@ def wait_until(condition: Callable[[], T | None], what: str, timeout: float = 60
             raise TimeoutError(f"Waited {timeout:g} s for {what}.")
         time.sleep(0.03)
     return value
+
+
+def url_answers(url: str) -> bool:
+    try:
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10).close()
+    except OSError:
+        return False
+    return True
 
 
 def reserve_port() -> int:

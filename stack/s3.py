@@ -2,7 +2,6 @@
 
 import secrets
 import sys
-import urllib.request
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import boto3
 from botocore.config import Config
 
-from stack.machine import LOOPBACK, MissingProgram, find_program, reserve_port
+from stack.machine import LOOPBACK, MissingProgram, find_program, reserve_port, url_answers
 from stack.service import Service
 
 if TYPE_CHECKING:
@@ -49,9 +48,7 @@ class S3Server(Service):
         return super().environment() | keys | {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
 
     def is_ready(self) -> bool:
-        path = "/minio/health/cluster" if self._minio else "/moto-api/"
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.endpoint + path, timeout=10).close()
-        return True
+        return url_answers(self.endpoint + ("/minio/health/cluster" if self._minio else "/moto-api/"))
 
     def wait_until_ready(self, timeout: float = 120) -> None:
         super().wait_until_ready(timeout)

@@ -38,7 +38,7 @@ class Service(ABC):
 
     @abstractmethod
     def is_ready(self) -> bool:
-        """Whether it serves. An OSError counts as no."""
+        """Whether it serves."""
 
     def environment(self) -> dict[str, str]:
         return {"PATH": os.environ["PATH"], "HOME": str(self.folder), "LANG": "C.UTF-8"}
@@ -71,7 +71,7 @@ class Service(ABC):
 
     def wait_until_ready(self, timeout: float = 120) -> None:
         with contextlib.suppress(TimeoutError):
-            wait_until(lambda: not self.is_running or self._answers(), self.name, timeout)
+            wait_until(lambda: not self.is_running or self.is_ready(), self.name, timeout)
             if self.is_running:
                 return
         raise StackError(f"{self.name} did not start. Its log ends:\n{self.log[-4000:]}")
@@ -133,12 +133,6 @@ class Service(ABC):
             self._keeper_pid, self.pid = map(int, output.readline().split() or (0, 0))
         if not self.pid:
             raise StackError(f"{self.name} could not be run:\n{self.log[-4000:]}")
-
-    def _answers(self) -> bool:
-        try:
-            return self.is_ready()
-        except OSError:
-            return False
 
     def _wait_for_exit(self, timeout: float, *, let_go: bool = False) -> None:
         if self._keeper and self._keeper.stdin:
