@@ -10,7 +10,8 @@ from docling.datamodel.document import ConversionResult
 from docling.datamodel.pipeline_options import NativePdfPipelineOptions
 from docling.document_converter import DocumentConverter, NativePdfFormatOption
 from docling.exceptions import ConversionError
-from docling_core.types.doc import ContentLayer, DoclingDocument
+from docling_core.types.doc.common.content_layer import ContentLayer
+from docling_core.types.doc.document import DoclingDocument
 from docling_core.types.io import DocumentStream
 
 from mailchute.errors import BadInput
