@@ -12,7 +12,7 @@ from mailchute.errors import BadSetting
 from mailchute.settings import Settings
 
 DEFAULT_FILE = Path("/etc/config/disposable_domains.txt")
-_COMMENT = re.compile(r"#.*|(?:^|\s)(?://|;).*")
+_COMMENT = re.compile(r"#.*|(?:^|\s)//.*|^\s*;.*")
 _ENTRY = re.compile(r"[^,;\t]+")
 
 log = structlog.get_logger()

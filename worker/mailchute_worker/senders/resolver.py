@@ -113,7 +113,7 @@ def _query(question: _Question, settings: Settings) -> _Answer:
         return _answer_in(_client(settings).resolve(name, question[1], raise_on_no_answer=False).response)
     except dns.resolver.NXDOMAIN as denial:
         return _answer_in(denial.kwargs["responses"][name])
-    except (dns.exception.DNSException, OSError) as error:
+    except (dns.exception.DNSException, OSError, ValueError) as error:  # the last two from a bad resolv.conf
         return _Answer(time.monotonic() + settings.retry_seconds, failure=str(error)[:300] or repr(error))
 
 
@@ -127,7 +127,7 @@ def _client(settings: Settings) -> "dns.resolver.Resolver":
         client.nameservers = [dns.nameserver.Do53Nameserver(*server) for server in settings.dns_servers]
     client.use_edns(0, payload=_EDNS_BYTES)
     client.lifetime = settings.dns_timeout_seconds
-    client.timeout = client.lifetime / max(len(client.nameservers), 2)  # time to ask each server, or one twice
+    client.timeout = client.lifetime / len(client.nameservers)  # a silent server leaves time for the others
     return client
 
 

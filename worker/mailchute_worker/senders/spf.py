@@ -13,6 +13,7 @@ from mailchute.errors import Unavailable
 from mailchute_worker.senders.resolver import RecordType, Resolver
 
 _WIDEST_PREFIX = {"in-addr": 8, "ip6": 16}  # nobody runs a wider network
+_LONGEST_RECORD, _LONGEST_TERM = 16384, 320  # pyspf takes quadratic time over a term
 _CLIENT_MACRO = re.compile(r"%\{[ip]", re.IGNORECASE)
 _REMARKS = {
     "pass": "",
@@ -21,7 +22,7 @@ _REMARKS = {
     "softfail": "The SPF record of {domain} does not allow mail from {client}.",
     "neutral": "The SPF record of {domain} does not vouch for {client}.",
     "temperror": "DNS gave no answer about the SPF record of {domain}.",
-    "permerror": "The SPF record of {domain} is broken ({problem}).",
+    "permerror": "The SPF record of {domain} is broken. {problem}.",
 }
 
 
@@ -52,7 +53,7 @@ class _Query(spf.query):  # type: ignore[misc]
         # pyspf would split the sender at its first @, which may lie inside a quoted local part.
         self.l = local or "postmaster"
         self.s = f"{self.l}@{domain}"
-        self.prob = "it cannot be read"
+        self.prob = "It cannot be read"
         self._resolver = resolver
         self._void_terms: set[int] = set()
         self._saw_open_term = self._distrusts_open_terms = False
@@ -65,7 +66,9 @@ class _Query(spf.query):  # type: ignore[misc]
             if result not in ("pass", "temperror"):
                 remark = f"The SPF record of {self.o} lets anyone send, so it proves nothing."
                 return SpfOutcome("neutral", self.o, remark)
-        return SpfOutcome(result, self.o, _REMARKS[result].format(domain=self.o, client=self.c, problem=self.prob))
+        return SpfOutcome(
+            result, self.o, _REMARKS[result].format(domain=self.o, client=self.c, problem=self.prob.rstrip("."))
+        )
 
     def _evaluate(self) -> str:
         self._void_terms.clear()
@@ -92,6 +95,12 @@ class _Query(spf.query):  # type: ignore[misc]
         self._void_terms.add(self.lookups)
         if len(self._void_terms) > spf.MAX_VOID_LOOKUPS:
             raise spf.PermError("Too many of its names do not exist")
+
+    def dns_spf(self, domain: str) -> str | None:
+        record: str | None = super().dns_spf(domain)
+        if record and (len(record) > _LONGEST_RECORD or max(map(len, record.split(" "))) > _LONGEST_TERM):
+            raise spf.PermError("It is too long")
+        return record
 
     def get_explanation(self, spec: str) -> None:
         """The text behind `exp=` is never shown, so it is not worth a query."""
