@@ -2,7 +2,7 @@
 # The set-up that the scripts share. Sourcing it moves to the checkout; each step is skipped once it is done.
 #
 #   set_up_python [EXTRAS]   .venv with mailchute, first on PATH. Needs root only for a missing libmagic or Python.
-#   set_up_stack [EXTRAS]    that, and all that the package `stack` runs. Needs root, as Postfix does.
+#   set_up_stack EXTRAS      that, and all that the package `stack` runs. EXTRAS includes test. Needs root.
 #   install_debian PACKAGE...
 
 set -euo pipefail
@@ -113,7 +113,7 @@ set_up_s3() {
 
 set_up_stack() {
     install_debian python3-venv libmagic1 postfix postgresql rabbitmq-server redis-server
-    set_up_python "${1:-test,docling}"
+    set_up_python "$1"
     set_up_s3
     ((EUID == 0)) || say "Postfix starts as root, through sudo"
     as_root true

@@ -124,7 +124,7 @@ class Stack:
             "socket_dir": self.socket_dir,
             "pipe_user": PIPE_USER,
             "http_port": reserve_port(),
-            "trusted_relays": LOOPBACK,
+            "trusted_relays": "127.0.0.0/8",
             "dns_servers": f"{LOOPBACK}:{reserve_port()}",  # nothing answers there
             "connections_per_minute": 0,
             "messages_per_minute": 0,

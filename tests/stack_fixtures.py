@@ -4,7 +4,7 @@ A test may stop, kill or freeze one: the fixtures that hand out a database, vhos
 """
 
 import os
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -13,6 +13,8 @@ from stack.postgres import Postgres
 from stack.rabbitmq import RabbitMQ
 from stack.redis_server import RedisServer
 from stack.s3 import S3Server, find_minio
+from stack.services import Services
+from stack.whole import running_stack
 
 
 def pytest_report_header():
@@ -87,3 +89,25 @@ def redis_url(redis_server):
 def s3_settings(s3):
     yield s3.create_buckets()
     revive(s3)
+
+
+@pytest.fixture(scope="session")
+def services(rabbitmq, s3, postgres, redis_server):
+    return Services(rabbitmq, s3, postgres, redis_server)
+
+
+@pytest.fixture(scope="module")
+def module_stack(services):
+    with ExitStack() as cleanup:
+        with skipped_if_missing():
+            stack = cleanup.enter_context(running_stack(services, convert=False, retry_seconds=0.2))
+        yield stack
+
+
+@pytest.fixture
+def stack(module_stack):
+    """Postfix, the handler and a worker. A module's tests share them, and each leaves them running."""
+    yield module_stack
+    for process in (module_stack.postfix, module_stack.handler, *module_stack.workers):
+        print(f"--- the log of {process.name} ends\n{process.log[-3000:]}")  # shown for a failed test
+    module_stack.start()
