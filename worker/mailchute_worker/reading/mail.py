@@ -1,40 +1,42 @@
-"""Reads one mail."""
+"""Reads one mail. Both functions take any bytes, never raise, and may run in several threads at once."""
 
-import hashlib
-
-import magic
-import mailparser
-
-from mailchute.file_types import ANY, FILE_TYPES
 from mailchute.settings import Settings
-from mailchute.text import one_line, storable
 from mailchute.vocabulary import Reason, Verdict, Why
-from mailchute_worker.reading.model import Contact, FileRules, FoundFile, Headers, Reading
+from mailchute_worker.reading.body import read_body
+from mailchute_worker.reading.budget import Budget, LimitExceeded
+from mailchute_worker.reading.header_block import as_sent, header_block
+from mailchute_worker.reading.headers import headers_of
+from mailchute_worker.reading.listing import Listing
+from mailchute_worker.reading.mime import open_mime
+from mailchute_worker.reading.model import FileRules, Headers, Reading
+
+_DEFAULT_RULES = FileRules()
+_NO_MAIL = Why(Reason.UNREADABLE, "This is not a mail: it has no headers. `mailchute mail raw ID` shows what arrived.")
 
 
 def read_headers(raw: bytes) -> Headers:
-    mail = mailparser.parse_from_bytes(raw.partition(b"\r\n\r\n")[0].partition(b"\n\n")[0] + b"\n\n")
-    from_, to, cc, reply_to = (
-        tuple(Contact(one_line(name), one_line(address)) for name, address in found)
-        for found in (mail.from_, mail.to, mail.cc, mail.reply_to)
-    )
-    author = from_[0].address if len(from_) == 1 == len(mail.message.get_all("from")) else None
-    subject, message_id = one_line(str(mail.subject)), one_line(str(mail.message_id)).strip("<>")
-    return Headers(subject, message_id, mail.date, from_, to, cc, reply_to, author)
+    return headers_of(header_block(as_sent(raw)))
 
 
-def read_mail(raw: bytes, settings: Settings, rules: FileRules = FileRules()) -> Reading:  # noqa: B008
-    mail = mailparser.parse_from_bytes(raw)
-    files = []
-    for part in mail.message.walk():
-        if part.is_multipart() or (part.get_content_maintype() == "text" and not part.get_filename()):
-            continue
-        content = part.get_payload(decode=True)
-        kind = magic.from_buffer(content, mime=True)
-        taken = ANY in rules.types or any(kind in FILE_TYPES[name] for name in rules.types)
-        why = None if taken else Why(Reason.TYPE_NOT_ACCEPTED, f"The mailbox does not take {kind}.")
-        name, digest = one_line(part.get_filename() or "attachment"), hashlib.sha256(content).hexdigest()
-        verdict = Verdict.DOCUMENT if taken else Verdict.REJECTED
-        files.append(FoundFile(name, kind, len(content), digest, content, (), verdict, why))
-    html = storable("".join(mail.text_html)) or None
-    return Reading(read_headers(raw), storable("".join(mail.text_plain)), html, tuple(files))
+def read_mail(raw: bytes, settings: Settings, rules: FileRules = _DEFAULT_RULES) -> Reading:
+    budget, mail = Budget(settings), as_sent(raw)
+    block = header_block(mail)
+    headers = headers_of(block)
+    try:
+        budget.check_mail_size(len(raw))
+        return _read_parts(mail, headers, rules, budget) if block.lines.strip() else Reading(headers, failure=_NO_MAIL)
+    except LimitExceeded as limit:
+        return Reading(headers, failure=limit.why)
+    except Exception as error:  # a verdict that can be replayed, not a job that comes back for ever
+        detail = f"The mail's structure cannot be read ({type(error).__name__}). `mailchute mail raw ID` shows it."
+        return Reading(headers, failure=Why(Reason.UNREADABLE, detail))
+
+
+def _read_parts(mail: bytes, headers: Headers, rules: FileRules, budget: Budget) -> Reading:
+    contents = open_mime(mail, budget)
+    budget.spend_parts(contents.part_count)
+    listing = Listing(rules, budget)
+    listing.add_mail(contents)
+    if rules.body_as_document and not any(file.verdict is Verdict.DOCUMENT for file in listing.files):
+        listing.add_bodies()
+    return Reading(headers, *read_body(contents), files=tuple(listing.files))
