@@ -31,6 +31,8 @@ def main(user: str, *command: str) -> int:
         group=pwd.getpwnam(user).pw_gid if user else None,
         extra_groups=[] if user else None,
     )
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):  # passed on by sudo, as when its terminal closes
+        signal.signal(number, lambda *_: _kill(child.pid))
     print(os.getpid(), child.pid, flush=True)
     threading.Thread(target=_kill_when_input_ends, args=(child.pid,), daemon=True).start()
     status = _reap_until(child.pid)
@@ -40,7 +42,12 @@ def main(user: str, *command: str) -> int:
 
 def _kill_when_input_ends(pid: int) -> None:
     os.read(0, 1)
-    os.kill(pid, signal.SIGKILL)
+    _kill(pid)
+
+
+def _kill(pid: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)
 
 
 def _reap_until(pid: int) -> int:
