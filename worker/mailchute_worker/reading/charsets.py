@@ -23,6 +23,11 @@ _MEANT = {
 _NO_CHARSETS = {"ascii", "idna", "punycode", "unicode-escape", "raw-unicode-escape", "charmap", "undefined"}
 _LIKELY = ["cp1252", "cp1251", "koi8_r", "cp866", "cp932", "gb18030", "cp949", "cp950", "cp1253", "cp1255", "cp1256"]
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}|(?:[\x81-\x9f][\x40-\xfc]){3}")
+# A name is too short for the detector to tell these two apart, but their common characters lie in known rows.
+_EVERYDAY_ROWS = {
+    "cp949": re.compile(rb"(?:[\x00-\x7f]|[\xb0-\xc8][\xa1-\xfe])*"),
+    "gb18030": re.compile(rb"(?:[\x00-\x7f]|[\xa1\xa3\xb0-\xd7][\xa1-\xfe])*"),
+}
 _WORD = re.compile(r"=\?([^?\s*]{0,40})(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.IGNORECASE)
 _WORDS = re.compile(rf"{_WORD.pattern}(?:\s*{_WORD.pattern})*", re.IGNORECASE)
 
@@ -32,7 +37,7 @@ def to_text(data: bytes, charset: str = "", western: str = "cp1252") -> str:
     for candidate in filter(None, (codec, "utf-8")):
         with suppress(ValueError):
             return data.decode(candidate).removeprefix("\ufeff")
-    if codec == "utf-8" and not data[:65536].decode(errors="ignore").isascii():
+    if codec == "utf-8" and not data.decode(errors="ignore").isascii():
         return data.decode(errors="replace")  # damaged UTF-8, not another charset under its label
     return data.decode(codec if codec not in ("", "utf-8") else _guess(data[:16384], western), "replace")
 
@@ -55,11 +60,11 @@ def decode_words(text: str) -> str:
 
 def _decode_run(run: re.Match[str]) -> str:
     by_charset = groupby(_WORD.findall(run[0]), key=lambda word: word[0].lower())
-    return "".join(to_text(b"".join(_word_bytes(*word[1:]) for word in words), name) for name, words in by_charset)
+    return "".join(to_text(b"".join(_word_bytes(*word) for word in words), name) for name, words in by_charset)
 
 
-def _word_bytes(encoding: str, text: str) -> bytes:
-    data = text.encode(errors="replace")
+def _word_bytes(charset: str, encoding: str, text: str) -> bytes:
+    data = text.encode("ascii" if text.isascii() else _codec(charset) or "utf-8", "replace")  # some leave 8-bit raw
     return decode_base64(data) if encoding in "bB" else binascii.a2b_qp(data, header=True)
 
 
@@ -77,6 +82,8 @@ def _guess(sample: bytes, western: str) -> str:
     """Accents scattered among ASCII give a detector too little to go on, so it is asked only about other scripts."""
     if not _OTHER_SCRIPT.search(sample):
         return western
+    if east_asian := next((codec for codec, rows in _EVERYDAY_ROWS.items() if rows.fullmatch(sample)), None):
+        return east_asian
     import charset_normalizer
 
     best = charset_normalizer.from_bytes(sample, cp_isolation=_LIKELY).best()

@@ -23,7 +23,7 @@ _ENCLOSED = re.compile(f"{_QUOTED}|{_COMMENT}")
 _QUOTING = re.compile(r'\\(.)|"')
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f\u2028\u2029]")
 _LONE_RETURN = re.compile(rb"\r(?!\n|\Z)")
-_FROM_LOOKALIKE = re.compile(rb"\nfrom[ \t]", re.IGNORECASE)
+_FROM_LOOKALIKE = re.compile(rb"\nfrom[ \t]", re.IGNORECASE)  # obsolete syntax to one parser, an mbox line to another
 
 
 def read_contacts(values: list[bytes], charset: str) -> tuple[Contact, ...]:
@@ -39,7 +39,7 @@ def read_author(block: HeaderBlock, values: list[bytes], charset: str) -> str | 
     """The address in From, unless another parser (a DKIM verifier, a mail program) might see a different one."""
     if len(values) != 1 or len(values[0]) > _LONGEST_MAILBOX or not block.regular:
         return None
-    if _LONE_RETURN.search(block.lines) or _FROM_LOOKALIKE.search(block.lines):
+    if _LONE_RETURN.search(block.lines) or _FROM_LOOKALIKE.search(block.lines) or block.lines[1:2].isspace():
         return None
     if not (sole := _sole_mailbox(header_text(values[0], charset))):
         return None

@@ -56,10 +56,10 @@ class Listing:
     def _add_wrapper(self, file: FoundFile, attachment: Attachment, outer: Contents) -> None:
         inner, why = self._open(file, attachment)
         self.files.append(replace(file, verdict=Verdict.OPENED if why is _OPENED else Verdict.REJECTED, why=why))
-        if file.content_type in _CARRY_THE_BODY:
-            self._add_contents(inner, (*file.path, file.name))
+        if file.content_type in _CARRY_THE_BODY and attachment.declared_type:  # a MIME part, so its body is the mail's
             outer.text = outer.text if any(piece.content.strip() for piece in outer.text) else inner.text
-            outer.html = outer.html or inner.html
+            outer.html, inner.html = outer.html or inner.html, inner.html or outer.html
+            self._add_contents(inner, (*file.path, file.name))
         else:
             self.add_mail(inner, (*file.path, file.name))
 

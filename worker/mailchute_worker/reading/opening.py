@@ -8,7 +8,7 @@ from mailchute_worker.reading.mime import open_mime
 from mailchute_worker.reading.model import FileRules, FoundFile
 from mailchute_worker.reading.text_types import is_mail
 
-_ALWAYS_OPENED = {types.MAIL, types.OUTLOOK, types.TNEF, types.SIGNED, types.APPLE_SINGLE}
+_ALWAYS_OPENED = {types.MAIL, types.OUTLOOK, types.PASTED_OBJECT, types.TNEF, types.SIGNED, types.APPLE_SINGLE}
 
 
 def is_wrapper(content_type: str, rules: FileRules) -> bool:
@@ -26,6 +26,10 @@ def open_wrapper(file: FoundFile, budget: Budget) -> Contents:
         from mailchute_worker.reading.wrappers.outlook import open_msg
 
         return open_msg(content, budget)
+    if file.content_type == types.PASTED_OBJECT:
+        from mailchute_worker.reading.wrappers.compound_file import open_pasted_object
+
+        return open_pasted_object(content, budget)
     budget.spend_bytes(len(content))  # the others give out no more than they are
     if file.content_type == types.TNEF:
         from mailchute_worker.reading.wrappers.tnef import open_tnef

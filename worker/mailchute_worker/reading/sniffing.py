@@ -28,7 +28,6 @@ _SIGNATURES = {
 }
 _SIGNATURE = re.compile(b"|".join(b"(%b)" % pattern for pattern in _SIGNATURES), re.DOTALL)
 _SIGNATURE_TYPES = tuple(_SIGNATURES.values())
-_LATE_PDF = re.compile(rb"%PDF-\d\.\d[ \t]*[\r\n%]")
 _PDF_OBJECT = re.compile(rb"\d\s+\d{1,5}\s+obj\b")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _HEAD = 8192
@@ -47,7 +46,7 @@ def sniff(content: bytes, name: str, budget: Budget) -> str:
     head = content[:_HEAD]
     if is_mail(head):
         return types.MAIL
-    if _is_late_pdf(content) and not _libmagic(head).endswith(("tar", "rar", "compressed")):
+    if _is_odd_pdf(content) and not _libmagic(head).endswith(("tar", "rar", "compressed")):
         return types.PDF
     return markup_type(head) or _other_type(head, name)
 
@@ -58,7 +57,7 @@ def _container_type(signed: str, content: bytes, budget: Budget) -> str:
 
         return zip_type(content)
     if signed == types.COMPOUND_FILE:
-        from mailchute_worker.reading.wrappers.outlook import compound_file_type
+        from mailchute_worker.reading.wrappers.compound_file import compound_file_type
 
         return compound_file_type(content, budget)
     if signed == types.SIGNED:
@@ -68,12 +67,12 @@ def _container_type(signed: str, content: bytes, budget: Budget) -> str:
     return signed
 
 
-def _is_late_pdf(content: bytes) -> bool:
-    """Printer drivers and download scripts put junk before the header, and viewers look past it."""
-    header = _LATE_PDF.search(content, 0, _HEAD)
-    return bool(
-        header and (_PDF_OBJECT.search(content, header.end(), header.end() + 1024) or b"%%EOF" in content[-32:])
-    )
+def _is_odd_pdf(content: bytes) -> bool:
+    """Download scripts put junk before the header, and some scanners put words after it. Viewers look past both."""
+    header = content.find(b"%PDF-", 0, _HEAD)
+    if header < 0 or not _PDF_OBJECT.search(content, header, header + _HEAD):
+        return False
+    return header == 0 or content.rfind(b"%%EOF", header) > 0
 
 
 def _other_type(head: bytes, name: str) -> str:

@@ -16,7 +16,7 @@ _WINDOW = 1 << 18
 
 
 def decode_body(raw: bytes, start: int, end: int, encoding: str) -> bytes:
-    if encoding == "base64":
+    if encoding == "base64" and not raw.startswith(b"%PDF-", start, end):  # scripts that declare it and forget to do it
         return _decode_regular_base64(raw, start, end) or decode_base64(raw[start:end])
     if encoding == "quotedprintable":
         return binascii.a2b_qp(memoryview(raw)[start:end])
