@@ -243,7 +243,13 @@ def test_a_huge_body_is_never_copied(dns, signer, filler):
 
 
 def test_a_stored_proof_stays_readable():
-    stored = b'{"spf":"fail","spf_domain":"a.example","dkim_domains":["b.example"],"incomplete":false,"remarks":["x"]}'
+    stored = {
+        "spf": "fail",
+        "spf_domain": "a.example",
+        "dkim_domains": ["b.example"],
+        "incomplete": False,
+        "remarks": ["x"],
+    }
     assert Proof.from_json(stored) == Proof("fail", "a.example", ("b.example",), False, ("x",))
 
 

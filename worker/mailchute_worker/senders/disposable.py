@@ -5,17 +5,14 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-import structlog
-
 from mailchute.addresses import ascii_domain
 from mailchute.errors import BadSetting
+from mailchute.logs import log
 from mailchute.settings import Settings
 
 DEFAULT_FILE = Path("/etc/config/disposable_domains.txt")
 _COMMENT = re.compile(r"#.*|(?:^|\s)//.*|^\s*;.*")
 _ENTRY = re.compile(r"[^,;\t]+")
-
-log = structlog.get_logger()
 
 
 class DisposableDomains:

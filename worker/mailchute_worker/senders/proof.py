@@ -3,14 +3,14 @@
 A proof is stored for ever beside the raw mail, so its JSON may gain fields but never lose or change one.
 """
 
-import json
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Any, Self
 
 from mailchute.addresses import split_address
 from mailchute.envelope import Envelope
 from mailchute.text import one_line
 from mailchute_worker.senders.alignment import aligned
+from mailchute_worker.senders.forwarding import is_forwarded
 from mailchute_worker.senders.resolver import Resolver
 
 __all__ = ["Proof", "aligned", "prove"]
@@ -27,12 +27,15 @@ class Proof:
     incomplete: bool = False  # DNS left a check open; the other check may still have passed
     remarks: tuple[str, ...] = ()  # sentences for people on why a check failed
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
+    def spf_vouches_for(self, domain: str, envelope: Envelope) -> bool:
+        """A forwarder's own domain passes SPF for whatever it forwards, forgeries of that domain included."""
+        return self.spf == "pass" and aligned(self.spf_domain, domain) and not is_forwarded(envelope.sender)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
 
     @classmethod
-    def from_json(cls, stored: str | bytes) -> Self:
-        fields = json.loads(stored)
+    def from_json(cls, fields: dict[str, Any]) -> Self:
         return cls(
             fields["spf"],
             fields["spf_domain"],
@@ -51,8 +54,9 @@ def prove(raw: bytes, envelope: Envelope, author: str | None, resolver: Resolver
     author_domain = split_address(author or "")[1]
     spf = check_spf(envelope, resolver.within(DNS_SECONDS_PER_CHECK))
     spf_remark, dkim = spf.remark, DkimOutcome()
-    if author_domain and not (spf.result == "pass" and aligned(spf.domain, author_domain)):
-        spf_remark = spf.remark or f"SPF passes for {spf.domain}, which says nothing about {author_domain}."
+    if author_domain and not Proof(spf.result, spf.domain).spf_vouches_for(author_domain, envelope):
+        passed_for = "the forwarder" if is_forwarded(envelope.sender) else spf.domain
+        spf_remark = spf.remark or f"SPF passes for {passed_for}, which says nothing about {author_domain}."
         dkim = check_dkim(raw, author_domain, envelope.received_at, resolver.within(DNS_SECONDS_PER_CHECK))
     incomplete = spf.result == "temperror" or dkim.unanswered
     return Proof(spf.result, spf.domain, tuple(dkim.domains), incomplete, _fit_to_show([spf_remark, *dkim.remarks]))

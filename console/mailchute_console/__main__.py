@@ -1,0 +1,3 @@
+from mailchute_console.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""`mailchute documents`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mailchute.errors import BadInput
+from mailchute.queries.documents import content_of, get_document, list_documents
+from mailchute.queries.listing import Filter, every
+from mailchute_console.context import decisions, open_stores
+from mailchute_console.options import document_filters, limit_for, limit_option
+from mailchute_console.output import json_option, print_json, remark, say
+from mailchute_console.views import show_document_list
+
+
+@click.group()
+def documents() -> None:
+    """List, fetch, export and void documents. Ids may be shortened."""
+
+
+@documents.command("list")
+@document_filters
+@click.option("--voided", is_flag=True, help="List the voided documents instead.")
+@limit_option
+@json_option
+def list_(voided: bool, limit: int | None, as_json: bool, **filters: Any) -> None:
+    """List documents, newest first."""
+    stores = open_stores()
+    found = every(stores.database, partial(list_documents, voided=voided), Filter(**filters), limit_for(limit, as_json))
+    show_document_list(found, as_json, stores.settings.document_bucket)
+
+
+@documents.command()
+@click.argument("document_id", metavar="ID")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output.")
+def get(document_id: str, output: Path | None) -> None:
+    """Fetch one document's bytes."""
+    stores = open_stores()
+    with stores.database.read() as connection:
+        document = get_document(connection, document_id)
+    if output and str(output) != "-":
+        output.write_bytes(content_of(stores.documents, document))
+        remark(f"Wrote {document.name} to {output}.")
+    elif sys.stdout.isatty():
+        raise BadInput(f"{document.name} would garble the terminal. Pass -o FILE, or redirect the output.")
+    else:
+        sys.stdout.buffer.write(content_of(stores.documents, document))
+
+
+@documents.command()
+@click.argument("document_id", metavar="ID")
+@click.option("--reason", default="", help="Why, for the mail's history.")
+@json_option
+def void(document_id: str, reason: str, as_json: bool) -> None:
+    """Withdraw a wrong document. It leaves the lists, and a replay does not bring it back."""
+    stores = open_stores()
+    document = decisions(stores).void(document_id, reason)
+    if as_json:
+        print_json([document.as_json(stores.settings.document_bucket)])
+    else:
+        say(f"Voided {document.name} ({document.id}).")

@@ -1,0 +1,96 @@
+"""`mailchute mail`."""
+
+import sys
+from typing import Any
+
+import click
+
+from mailchute.queries.listing import Filter, every
+from mailchute.queries.mail import get_mail, get_story, list_mail, raw_copy
+from mailchute.vocabulary import Status
+from mailchute_console.context import decisions, open_stores
+from mailchute_console.options import limit_for, limit_option, mail_filters
+from mailchute_console.output import json_option, print_json, remark
+from mailchute_console.views import show_document_list, show_mail_list, show_story
+
+ids_argument = click.argument("mail_ids", metavar="ID...", nargs=-1, required=True)
+
+
+@click.group()
+def mail() -> None:
+    """Find mail, see what became of it, and decide about held mail. Ids may be shortened."""
+
+
+@mail.command("list")
+@click.argument("words", nargs=-1)
+@mail_filters
+@limit_option
+@json_option
+def list_(words: tuple[str, ...], text: str | None, limit: int | None, as_json: bool, **filters: Any) -> None:
+    """List mail, newest first. WORDS are searched for, as with --text."""
+    wanted = Filter(text=" ".join([*words, text or ""]), **filters)
+    show_mail_list(every(open_stores().database, list_mail, wanted, limit_for(limit, as_json)), as_json)
+
+
+@mail.command()
+@click.argument("mail_id", metavar="ID")
+@json_option
+def show(mail_id: str, as_json: bool) -> None:
+    """Tell one mail's story: its verdict, its parts, and who did what."""
+    with open_stores().database.read() as connection:
+        story = get_story(connection, mail_id)
+    if as_json:
+        print_json([story.as_json()])
+    else:
+        show_story(story)
+
+
+@mail.command()
+@click.argument("mail_id", metavar="ID")
+def raw(mail_id: str) -> None:
+    """Write a mail to standard output, byte for byte."""
+    stores = open_stores()
+    with stores.database.read() as connection:
+        found = get_mail(connection, mail_id)
+    sys.stdout.buffer.write(raw_copy(stores.raw, found).content)
+
+
+@mail.command()
+@ids_argument
+@click.option("--tag", help="File its documents under this tag instead of the one it was sent to.")
+@json_option
+def release(mail_ids: tuple[str, ...], tag: str | None, as_json: bool) -> None:
+    """Process held or discarded mail, whoever sent it."""
+    decide = decisions(open_stores())
+    show_mail_list((decide.release(mail_id, tag) for mail_id in mail_ids), as_json)
+
+
+@mail.command()
+@ids_argument
+@json_option
+def discard(mail_ids: tuple[str, ...], as_json: bool) -> None:
+    """Set held or failed mail aside. It stays stored, and can still be released."""
+    decide = decisions(open_stores())
+    show_mail_list((decide.discard(mail_id) for mail_id in mail_ids), as_json)
+
+
+@mail.command()
+@click.argument("mail_id", metavar="ID")
+@click.option("--domain", "whole_domain", is_flag=True, help="Whitelist the sender's whole domain.")
+@json_option
+def allow(mail_id: str, whole_domain: bool, as_json: bool) -> None:
+    """Whitelist the sender of a held mail, and release their verified mail."""
+    entry, theirs = decisions(open_stores()).allow_sender(mail_id, whole_domain=whole_domain)
+    still_held = sum(each.status is Status.HELD for each in theirs)
+    remark(f"{entry} is on the whitelist. Released: {len(theirs) - still_held}. Still held: {still_held}.")
+    show_mail_list(theirs, as_json)
+
+
+@mail.command()
+@click.argument("mail_id", metavar="ID")
+@click.argument("position", type=int)
+@json_option
+def promote(mail_id: str, position: int, as_json: bool) -> None:
+    """Make a document of a skipped, rejected or duplicate part. `mail show` gives its POSITION."""
+    stores = open_stores()
+    show_document_list([decisions(stores).promote(mail_id, position)], as_json, stores.settings.document_bucket)

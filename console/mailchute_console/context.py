@@ -1,0 +1,53 @@
+"""What a running command needs from around it."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import signal
+import threading
+from typing import TYPE_CHECKING
+
+import click
+
+from mailchute.logs import configure_logs
+from mailchute.settings import Settings, load_settings
+from mailchute.stores import Stores
+
+if TYPE_CHECKING:
+    from mailchute_worker.operations.decisions import Decisions
+
+
+def current_settings() -> Settings:
+    return load_settings(click.get_current_context().meta.get("config"))
+
+
+def open_stores(settings: Settings | None = None, *, resident: bool = False) -> Stores:
+    """They close when the command ends. Only a resident process logs; other commands print their result."""
+    settings = settings or current_settings()
+    configure_logs(settings.log_level if resident or settings.log_level == "debug" else "critical")
+    return click.get_current_context().with_resource(Stores(settings))
+
+
+def operator() -> str:
+    """The name under which a decision is recorded."""
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"
+
+
+def stop_on_signals() -> threading.Event:
+    stopping = threading.Event()
+    for number in signal.SIGTERM, signal.SIGINT:
+        # Setting it right here could deadlock with the `wait` that the signal interrupted.
+        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    return stopping
+
+
+def decisions(stores: Stores) -> Decisions:
+    # Imported here, so that commands which only read do not wait for the mail reader to load.
+    from mailchute_worker.operations.decisions import Decisions
+    from mailchute_worker.processing import Processor
+
+    return Decisions(Processor(stores), operator())

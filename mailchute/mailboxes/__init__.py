@@ -1,0 +1,1 @@
+"""Mailboxes: an address, its rules and its owner."""

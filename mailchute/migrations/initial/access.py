@@ -1,0 +1,5 @@
+"""Creates the tables of `mailchute.tables.access`."""
+
+
+def create() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Creates the tables of `mailchute.tables.handoff`."""
+
+
+def create() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Creates the tables of `mailchute.tables.operations`."""
+
+
+def create() -> None:
+    pass

@@ -1,0 +1,80 @@
+"""Finds documents. Their metadata is read from their mail, so it is stored once."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select, update
+
+from mailchute import clock
+from mailchute.errors import NotFound
+from mailchute.queries.listing import Filter, Position, conditions, full_id, newest_first
+from mailchute.records import Document
+from mailchute.stores.database import Database, take_lock
+from mailchute.stores.objects import Objects
+from mailchute.tables.mail import documents, mailboxes, mails
+
+_FROM_MAIL = mails.c.sender, mails.c.contacts, mails.c.subject, mails.c.body, mails.c.sent_at
+_DOCUMENTS = (
+    select(documents, mailboxes.c.name.label("mailbox"), *_FROM_MAIL)
+    .join_from(documents, mails)
+    .join(mailboxes, documents.c.mailbox_id == mailboxes.c.id)
+)
+_NUMBERED_AT_ONCE = 5000
+
+
+def list_documents(
+    connection: Connection, wanted: Filter, limit: int, before: Position | None = None, *, voided: bool = False
+) -> list[Document]:
+    """Documents that stand, or with `voided` those that were withdrawn."""
+    query = _DOCUMENTS.where(*conditions(connection, documents, wanted))
+    query = query.where(documents.c.voided_at.is_not(None) if voided else documents.c.voided_at.is_(None))
+    return [_document(row) for row in connection.execute(newest_first(query, documents, limit, before))]
+
+
+def documents_by_id(connection: Connection, ids: Collection[str]) -> dict[str, Document]:
+    return {row.id: _document(row) for row in connection.execute(_DOCUMENTS.where(documents.c.id.in_(ids)))}
+
+
+def get_document(connection: Connection, short_id: str, org: str | None = None) -> Document:
+    document_id = full_id(connection, documents.c.id, short_id, org, "document")
+    if (document := documents_by_id(connection, [document_id]).get(document_id)) is None:
+        raise NotFound(f"There is no document {short_id!r}.")
+    return document
+
+
+def content_of(objects: Objects, document: Document) -> bytes:
+    if (content := objects.get(document.key)) is None:
+        raise NotFound(f"The object {document.key} is missing. `mailchute reconcile --repair` stores it again.")
+    return content
+
+
+def document_feed(database: Database, wanted: Filter, limit: int, after: int = 0) -> list[Document]:
+    """Oldest first by `feed_number`. Only committed rows get a number, so none can turn up behind a reader."""
+    while _number_some(database):
+        pass
+    with database.read() as connection:
+        query = _DOCUMENTS.where(*conditions(connection, documents, wanted), documents.c.feed_number > after)
+        return [_document(row) for row in connection.execute(query.order_by(documents.c.feed_number).limit(limit))]
+
+
+def _number_some(database: Database) -> bool:
+    with database.write() as connection:
+        take_lock(connection, "feed")
+        # Counting from the clock keeps a reader's cursor good after the newest rows are erased, or all are rebuilt.
+        last = max(connection.scalar(select(func.max(documents.c.feed_number))) or 0, _microseconds())
+        new = select(documents.c.id, documents.c.received_at).where(documents.c.feed_number.is_(None))
+        some = new.limit(_NUMBERED_AT_ONCE).subquery()
+        ranked = select(some.c.id, func.row_number().over(order_by=some.c.received_at).label("rank")).subquery()
+        number = update(documents).where(documents.c.id == ranked.c.id).values(feed_number=ranked.c.rank + last)
+        return connection.execute(number).rowcount == _NUMBERED_AT_ONCE
+
+
+def _microseconds() -> int:
+    return int(clock.now().timestamp() * 1_000_000)
+
+
+def _document(row: Row[*tuple[Any, ...]]) -> Document:
+    values = row._asdict()
+    sender, contacts, subject, body, sent_at = (values.pop(column.name) for column in _FROM_MAIL)
+    date = clock.stamp(sent_at or row.received_at)
+    return Document(**values, metadata={"sender": sender, **contacts, "subject": subject, "body": body, "date": date})

@@ -1,0 +1,1 @@
+"""The tables, written once for PostgreSQL and SQLite. `mailchute.migrations` creates them."""

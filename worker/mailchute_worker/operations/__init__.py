@@ -1,0 +1,1 @@
+"""What people do to mail that is stored: decide, replay, reconcile, erase."""

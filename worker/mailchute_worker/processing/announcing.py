@@ -1,0 +1,53 @@
+"""The later work that a judgement sets off. Only a change is announced, so a replay repeats nothing."""
+
+from mailchute.events import Event, EventType, document_event, mail_event, outbox_tasks, part_event
+from mailchute.records import Mail, Part
+from mailchute.tasks import Task
+from mailchute.vocabulary import Output, Reason, Status, Verdict
+from mailchute_worker.processing.known import Known
+from mailchute_worker.processing.occasion import Cause, Outcome
+
+HAND_ON = "hand_on"  # the kind of task that makes a run or a work item of a mail
+RECEIPT = "receipt"  # and that answers its sender
+_EVENT_OF_STATUS = {Status.HELD: EventType.MAIL_HELD, Status.FAILED: EventType.MAIL_FAILED}
+
+
+def follow_ups(
+    known: Known, cause: Cause, outcome: Outcome, parts: list[Part], voided: list[str], *, is_admitted: bool
+) -> list[Task]:
+    mail, mailbox = outcome.mail, known.mailbox
+    if mail is None:
+        return []
+    made = [str(part.document_id) for part in outcome.new_documents]
+    events = [document_event(EventType.DOCUMENT_CREATED, mailbox, mail.id, each) for each in made if mailbox]
+    if _is_rebuild(known, cause):
+        return outbox_tasks(None, events)  # conversions are rebuilt too, but nobody is told twice
+    events += [document_event(EventType.DOCUMENT_VOIDED, mailbox, mail.id, each) for each in voided if mailbox]
+    if known.mail and known.mail.status is mail.status:
+        return outbox_tasks(mailbox, events)
+    tasks = outbox_tasks(mailbox, events + _news(mail, parts))
+    if mailbox and is_admitted and _is_handed_on(mailbox.output, mail.status):
+        tasks.append(Task(HAND_ON, f"{mail.id} {mail.status}", {"mail_id": mail.id}, lane=f"{HAND_ON} {mailbox.id}"))
+    if mailbox and mailbox.receipts and cause is Cause.ARRIVAL and mail.status is Status.PROCESSED:
+        tasks.append(Task(RECEIPT, mail.id, {"mail_id": mail.id}))
+    return tasks
+
+
+def _is_rebuild(known: Known, cause: Cause) -> bool:
+    """The mail came before its mailbox was put into this database, so an earlier database has dealt with it."""
+    if cause is not Cause.REPLAY:
+        return False
+    return known.mailbox is None or known.copy.envelope.received_at < known.mailbox.installed_at
+
+
+def _news(mail: Mail, parts: list[Part]) -> list[Event]:
+    if mail.status is not Status.PROCESSED:
+        return [mail_event(kind, mail)] if (kind := _EVENT_OF_STATUS.get(mail.status)) else []
+    empty = [mail_event(EventType.MAIL_EMPTY, mail)] if mail.reason is Reason.NO_DOCUMENTS else []
+    return empty + [part_event(mail, part) for part in parts if part.verdict is Verdict.REJECTED]
+
+
+def _is_handed_on(output: Output, status: Status) -> bool:
+    if status is Status.FAILED:
+        return output is Output.WORK_ITEMS
+    return status is Status.PROCESSED and output is not Output.DOCUMENTS

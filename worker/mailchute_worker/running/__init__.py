@@ -1,0 +1,1 @@
+"""Runs tasks and jobs: the threads, leases and the one retry policy of a worker."""
