@@ -5,6 +5,7 @@ import json
 import os
 import smtplib
 import subprocess
+import time
 from typing import Any
 
 import psutil
@@ -72,6 +73,7 @@ class Postfix(Service):
             queue = self.queue()
             if queue and all(mail["queue_name"] == "deferred" for mail in queue):
                 self.flush()
+                time.sleep(0.2)  # the pace of retries while a service comes back
             return not queue
 
         try:
