@@ -23,6 +23,8 @@ from mailchute_worker.senders.admission import Admission, Gate
 from mailchute_worker.senders.proof import Proof, prove
 from mailchute_worker.senders.resolver import Resolver
 
+_TRACE_HEADERS = 16384  # room for what Postfix adds to a mail that it took right at the limit
+
 
 class DnsPending(Exception):
     """The sender's proof needs an answer that DNS has not given. Nothing was recorded."""
@@ -33,11 +35,19 @@ class Processor:
         self.stores = stores
         self.gate = Gate(stores.settings)
         self.resolver = Resolver(stores.settings)
+        self._limits = stores.settings.model_copy(
+            update={"max_mail_bytes": stores.settings.max_mail_bytes + _TRACE_HEADERS}
+        )
 
     def process(self, copy: Copy, occasion: Occasion) -> Outcome:
         while True:
             with suppress(Overtaken):
                 return self._process(recall(self.stores, copy, occasion.cause), occasion)
+
+    def read(self, copy: Copy, rules: Rules | None) -> Reading:
+        """The one reader, as a mailbox with these rules uses it."""
+        limits = self.stores.settings if copy.envelope.vouched else self._limits
+        return read_mail(copy.content, limits, file_rules(rules or Rules()))
 
     def _process(self, known: Known, occasion: Occasion) -> Outcome:
         if known.is_erased:
@@ -59,7 +69,7 @@ class Processor:
         if occasion.gave_up:
             detail = f"Every attempt at this mail failed: {occasion.gave_up}. It is kept; replay it after a fix."
             return Reading(Headers(), failure=Why(Reason.UNREADABLE, detail))
-        return read_mail(known.copy.content, self.stores.settings, file_rules(known.mailbox or Rules()))
+        return self.read(known.copy, known.mailbox)
 
     def _admit(self, known: Known, occasion: Occasion, headers: Headers) -> Admission:
         copy, mailbox = known.copy, known.mailbox
@@ -123,7 +133,9 @@ def _judge(known: Known, occasion: Occasion, reading: Reading, admission: Admiss
         mail = replace(before, revision=mail.revision, judged_at=clock.now())
     elif before and before.raw_key != mail.raw_key and not _is_better(mail, before):
         return None
-    return Judgement(mail, judge_parts(known, mail, reading.files, by_todays_rules=by_todays_rules), reading.text)
+    return Judgement(
+        mail, judge_parts(known, mail, reading.files, by_todays_rules=by_todays_rules), reading.text.strip()
+    )
 
 
 def _is_better(mail: Mail, before: Mail) -> bool:

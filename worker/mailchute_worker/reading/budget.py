@@ -4,8 +4,6 @@ from mailchute.settings import Settings
 from mailchute.text import byte_size
 from mailchute.vocabulary import Reason, Why
 
-_TRACE_HEADERS = 16384  # room for what Postfix adds to a mail that it took right at the limit
-
 
 class LimitExceeded(Exception):
     def __init__(self, cause: str, setting: str) -> None:
@@ -22,7 +20,7 @@ class Budget:
         self._records = 20 * settings.max_parts + 10_000
 
     def check_mail_size(self, size: int) -> None:
-        if size > (limit := self._settings.max_mail_bytes) + _TRACE_HEADERS:
+        if size > (limit := self._settings.max_mail_bytes):
             raise LimitExceeded(f"The mail is larger than {byte_size(limit)}", "MAX_MAIL_BYTES")
 
     def check_mime(self, entities: int, depth: int) -> None:
