@@ -54,7 +54,7 @@ Try, in another terminal:
 
   export MAILCHUTE_CONFIG={stack.config_file} PATH={shlex.quote(str(Installation().mailchute.parent))}:$PATH
   swaks --server {LOOPBACK}:{stack.postfix.port} --from billing@{SUPPLIER} --to {address} \\
-        --suppress-data --attach @YOUR-INVOICE.pdf
+        --suppress-data --attach-name invoice.pdf --attach @YOUR-INVOICE.pdf
   mailchute mail list
   mailchute documents list
   tail -f {logs}

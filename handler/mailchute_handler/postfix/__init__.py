@@ -63,6 +63,8 @@ def _render(settings: Settings) -> dict[str, str]:
 def _pipe_command(settings: Settings) -> list[str]:
     # The interpreter's link is not followed: where it lies tells it which virtual environment it is in.
     command = [sys.executable, "-I", "-S", str(PIPE_SCRIPT), f"--socket={settings.socket_dir.absolute()}/pipe.sock"]
+    if _argument(sys.executable) != sys.executable:  # pipe(8) undoes no quoting in the first word
+        command.insert(0, "/usr/bin/env")
     return [*command, f"--config={settings.config_file.absolute()}"] if settings.config_file else command
 
 
