@@ -39,6 +39,7 @@ COMMANDS = {
         "prune": ("prune", "Erase old mail."),
     },
     "Setting up": {
+        "config": ("config", "Check and show the settings in force."),
         "migrate": ("setup", "Create or upgrade the database schema."),
         "postfix": ("setup", "Write Postfix's configuration."),
         "token": ("access", "Create and revoke API tokens."),

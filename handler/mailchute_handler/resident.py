@@ -19,7 +19,7 @@ from mailchute_handler.intake import Intake
 def run_handler(stores: Stores, stopping: threading.Event) -> None:
     folder = stores.settings.socket_dir
     with (
-        _behind_the_doors(stores, stopping) as (intake, book),
+        _behind_the_doors(stores) as (intake, book),
         unix_door(folder / "pipe.sock", 0o660, partial(take_piped_mail, intake)),
         unix_door(folder / "lmtp.sock", 0o660, partial(speak_lmtp, intake)),
         unix_door(folder / "lookup.sock", 0o666, partial(answer_lookups, book)),  # tells no more than RCPT does
@@ -34,15 +34,21 @@ def run_handler(stores: Stores, stopping: threading.Event) -> None:
 def local_smtp(stores: Stores, port: int, stopping: threading.Event) -> Iterator[int]:
     """Stands in for Postfix on one machine. Gives the port that it listens on."""
     with (
-        _behind_the_doors(stores, stopping) as (intake, book),
+        _behind_the_doors(stores) as (intake, book),
         loopback_door(port, partial(speak_smtp, intake, book, stores.settings)) as chosen,
     ):
         yield chosen
 
 
 @contextmanager
-def _behind_the_doors(stores: Stores, stopping: threading.Event) -> Iterator[tuple[Intake, AddressBook]]:
+def _behind_the_doors(stores: Stores) -> Iterator[tuple[Intake, AddressBook]]:
     intake, book = Intake(stores), AddressBook(stores)
-    threading.Thread(target=book.follow_changes, args=(stopping,), daemon=True).start()
-    yield intake, book
-    intake.wait_until_idle(stores.settings.service_timeout_seconds)
+    closed = threading.Event()
+    follower = threading.Thread(target=book.follow_changes, args=(closed,), daemon=True)
+    follower.start()
+    try:
+        yield intake, book
+    finally:
+        closed.set()
+        intake.wait_until_idle(stores.settings.service_timeout_seconds)
+        follower.join(2)

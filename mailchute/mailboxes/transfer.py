@@ -25,10 +25,10 @@ def import_mailboxes(database: Database, exported: bytes, *, allow_anyone: bool 
     with database.write() as connection:
         take_lock(connection, "mailboxes")
         known = set(connection.scalars(select(mailboxes.c.id)))
-        for mailbox in imported:
+        for index, mailbox in enumerate(imported):
             if mailbox.id in known:
-                mailbox = _replacing(mailbox_by_id(connection, mailbox.id), mailbox, allow_anyone)
-            save_mailbox(connection, mailbox)
+                imported[index] = _replacing(mailbox_by_id(connection, mailbox.id), mailbox, allow_anyone)
+            save_mailbox(connection, imported[index])
     return imported
 
 
