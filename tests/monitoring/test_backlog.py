@@ -21,7 +21,7 @@ def by_kind(system, org=None):
 
 def test_held_failed_and_empty_mail_is_counted_for_each_organization(each_database):
     system = each_database
-    acme, other = system.mailbox("acme/hq"), system.mailbox("other/hq", whitelist=["elsewhere.example"])
+    acme, other = system.mailbox("acme/hq"), system.mailbox("other/hq", domain_whitelist=["elsewhere.example"])
     system.receive(invoice("fine", pdf()), acme)
     system.receive(invoice("empty"), acme)
     system.receive(invoice("held", pdf()), other)
