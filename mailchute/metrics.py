@@ -1,4 +1,4 @@
-"""What handlers and workers count, for Prometheus."""
+"""What handlers and workers count, for Prometheus. A worker adds gauges, which it reads from the stores."""
 
 from prometheus_client import Counter, Histogram
 

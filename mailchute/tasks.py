@@ -32,13 +32,13 @@ class Task:
         return f"{self.kind}:{self.name}"
 
 
-def add_tasks(connection: Connection, new: Sequence[Task], delay: float = 0) -> None:
+def add_tasks(connection: Connection, new: Sequence[Task], delay: float = 0, error: str | None = None) -> None:
     """A task that is there already, even one under way, stays as it is."""
     now = clock.now()
-    times = {"created_at": now, "due_at": now + timedelta(seconds=delay)}
+    shared = {"created_at": now, "due_at": now + timedelta(seconds=delay), "last_error": _short(error)}
     rows = [
         {"id": task.id, "kind": task.kind, "payload": task.payload, "lane": task.lane, "attempts": task.attempts}
-        | times
+        | shared
         for task in new
     ]
     if rows:
@@ -49,31 +49,30 @@ class Leases:
     """The tasks that one holder has taken. A lease that is not renewed runs out, and the task is due again."""
 
     def __init__(self, database: Database, holder: str, seconds: float) -> None:
-        self._database, self._holder, self._seconds = database, holder, seconds
+        self._database, self._holder, self.seconds = database, holder, seconds
 
     def due_kinds(self, kinds: Sequence[str]) -> list[str]:
         with self._database.read() as connection:
             are_due = connection.execute(_which_are_due(tuple(kinds)), {"now": clock.now()}).one()
         return [kind for kind, is_due in zip(kinds, are_due, strict=True) if is_due]
 
-    def claim(self, kind: str, limit: int) -> list[Task]:
-        """Tasks that have a lane must be claimed one at a time."""
-        lease = {"now": clock.now(), "holder": self._holder, "due_at": _after(self._seconds)}
+    def claim(self, kind: str, limit: int, last_attempt: int | None = None) -> list[Task]:
+        """Tasks that have a lane must be claimed one at a time. None is taken for an attempt past `last_attempt`."""
+        lease = {"now": clock.now(), "holder": self._holder, "due_at": _after(self.seconds)}
         try:
             with self._database.write() as connection:
-                rows = connection.execute(_take(kind, limit), lease).all()
+                rows = connection.execute(_take(kind, limit, last_attempt), lease).all()
         except IntegrityError:  # another worker took a task of the same lane just now
             return []
         rows = sorted(rows, key=lambda row: row.created_at)
         return [Task(kind, row.id.removeprefix(f"{kind}:"), row.payload, row.lane, row.attempts) for row in rows]
 
     def renew(self, task_ids: Collection[str]) -> None:
-        self._change(task_ids, due_at=_after(self._seconds))
+        self._change(task_ids, due_at=_after(self.seconds))
 
     def postpone(self, held: Sequence[Task], seconds: float, error: str | None, *, counts: bool) -> None:
         task_ids, attempts = [task.id for task in held], tasks.c.attempts - (0 if counts else 1)
-        last_error = error and one_line(error)[:500]
-        self._change(task_ids, holder=None, due_at=_after(seconds), attempts=attempts, last_error=last_error)
+        self._change(task_ids, holder=None, due_at=_after(seconds), attempts=attempts, last_error=_short(error))
 
     def finish(self, done: Sequence[Task]) -> None:
         with self._database.write() as connection:
@@ -102,12 +101,18 @@ def _which_are_due(kinds: tuple[str, ...]) -> Executable:
 
 
 @cache
-def _take(kind: str, limit: int) -> Executable:
+def _take(kind: str, limit: int, last_attempt: int | None) -> Executable:
     due = select(tasks.c.id).where(_claimable(kind)).order_by(tasks.c.due_at).limit(limit)
+    if last_attempt is not None:
+        due = due.where(tasks.c.attempts < last_attempt)
     # Materialized, since PostgreSQL may otherwise run it more than once and so pass the limit.
     chosen = due.with_for_update(skip_locked=True).cte("chosen").prefix_with("MATERIALIZED")
     take = update(tasks).where(tasks.c.id.in_(select(chosen.c.id)))
     return take.values(attempts=tasks.c.attempts + 1).returning(tasks)
+
+
+def _short(error: str | None) -> str | None:
+    return error and one_line(error)[:500]
 
 
 def _after(seconds: float) -> datetime:

@@ -76,6 +76,12 @@ def task_backlog(connection: Connection, org: str | None = None) -> list[Backlog
     ]
 
 
+def standing(stores: Stores) -> tuple[Attention, list[Backlog]]:
+    """All that the database knows, for every organization."""
+    with stores.database.read() as connection:
+        return attention(connection), task_backlog(connection)
+
+
 def queue_backlog(stores: Stores) -> list[Backlog]:
     """What waits in RabbitMQ. Without it, jobs are tasks."""
     return [Backlog(queue.value, stores.broker.waiting(queue)) for queue in Queue] if stores.broker else []

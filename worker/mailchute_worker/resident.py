@@ -17,6 +17,7 @@ from mailchute_worker.notices import notice_work
 from mailchute_worker.operations.sweep import sweep_work
 from mailchute_worker.outbox import outbox_work
 from mailchute_worker.processing import Processor
+from mailchute_worker.running.gauges import Gauges
 from mailchute_worker.running.runner import Runner
 from mailchute_worker.running.work import Work
 
@@ -47,7 +48,7 @@ def run_work(stores: Stores, work: Sequence[Work], stopping: threading.Event, *,
     with ExitStack() as cleanup:
         checks = [stores.database.check, stores.raw.objects.check, stores.documents.check, stores.jobs.check]
         if not drain:
-            cleanup.enter_context(health_port(stores.settings, checks))
+            cleanup.enter_context(health_port(stores.settings, checks, Gauges(stores, [each.kind for each in work])))
         runner = Runner(stores, work, stopping)
         sources = [runner, *_feeds(stores, work, stopping, cleanup)]
         cleanup.callback(_finish_work_at_hand, runner, sources, stopping)

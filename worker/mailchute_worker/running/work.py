@@ -1,11 +1,13 @@
 """A kind of work, and the one place that picks between retrying it and giving up."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from mailchute import metrics
 from mailchute.errors import MailchuteError, Unavailable
 from mailchute.logs import log
+from mailchute.stores.raw import mail_id_of
 from mailchute.tasks import Task
 
 
@@ -57,12 +59,11 @@ def attempt(work: Work, tasks: list[Task], first_wait: float) -> Setback | None:
         outcome, setback = "later", Setback(later.seconds, later.waits_for, counts=False)
     except Unavailable as error:
         outcome, setback = "outage", Setback(first_wait, str(error), counts=False, outage=error)
-        log.warning("outage", kind=work.kind, task=tasks[0].name, error=str(error))
+        log.warning("outage", **_ids(tasks[0]), error=str(error))
     except Exception as error:
         wait = min(work.longest_wait, first_wait * 2 ** min(tried - 1, 30))
         outcome, setback = "retry", Setback(wait, _described(error), counts=True)
-        is_a_bug = not isinstance(error, MailchuteError)
-        log.warning("will retry", kind=work.kind, task=tasks[0].name, error=setback.error, exc_info=is_a_bug)
+        log.warning("will retry", **_ids(tasks[0]), attempt=tried, error=setback.error, **_whereabouts(error))
     metrics.TASKS.labels(work.kind, outcome).inc(len(tasks))
     return setback
 
@@ -78,9 +79,18 @@ def _perform_or_give_up(work: Work, tasks: list[Task], tried: int) -> str:
                 raise
             cause = _described(error)
     for task in tasks:
-        log.error("giving up", kind=work.kind, task=task.name, error=cause)
+        log.error("giving up", **_ids(task), error=cause)
         work.give_up(task, cause)
     return "given_up"
+
+
+def _ids(task: Task) -> dict[str, str]:
+    mail_id = task.payload.get("mail_id") or mail_id_of(task.name)
+    return {"kind": task.kind, "task": task.name} | ({"mail_id": mail_id} if mail_id else {})
+
+
+def _whereabouts(error: Exception) -> dict[str, str]:
+    return {} if isinstance(error, MailchuteError) else {"exception": "".join(traceback.format_tb(error.__traceback__))}
 
 
 def _described(error: Exception) -> str:
