@@ -1,25 +1,25 @@
-"""Decides whether a mailbox takes mail from this sender."""
+"""Decides whether a mailbox takes mail from this sender. An open DNS question never lets a mail in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from ipaddress import ip_address
 
-from mailchute.addresses import split_address, without_batv
+from mailchute.addresses import split_address
 from mailchute.envelope import Envelope
 from mailchute.mailboxes.model import Mailbox
 from mailchute.mailboxes.whitelist import matching_entries
 from mailchute.settings import Settings
-from mailchute.vocabulary import Reason, Why
+from mailchute.vocabulary import Why
+from mailchute_worker.senders import refusals
 from mailchute_worker.senders.claim import Claim, VerifiedBy
 from mailchute_worker.senders.disposable import DisposableDomains
-from mailchute_worker.senders.forwarding import own_address
 from mailchute_worker.senders.proof import Proof
 
 
 @dataclass(frozen=True, slots=True)
 class Admission:
     hold: Why | None = None
-    verified_by: VerifiedBy | None = None
+    verified_by: VerifiedBy | None = None  # None too while the verdict waits for DNS
     proof: Proof | None = None  # None where DNS was not needed
 
 
@@ -32,12 +32,13 @@ class Gate:
         self, mailbox: Mailbox, envelope: Envelope, author: str | None, stored: Proof | None, prove: Callable[[], Proof]
     ) -> Admission:
         """`author` is the one From address. `prove` asks DNS, and is called only if nothing else decides."""
-        trust = self.trust_in(envelope)
-        if trust or not mailbox.whitelist or matching_entries(mailbox.no_proof, author or ""):
-            return self._decide(mailbox, Claim(envelope, author, trust, None))
-        if stored and (earlier := self._decide(mailbox, Claim(envelope, author, None, stored))).verified_by:
-            return earlier  # keys rotate, so a pass is not put to the test again
-        return self._decide(mailbox, Claim(envelope, author, None, _keeping_spf_pass(stored, prove())))
+        claim = Claim(envelope, author or "", self.trust_in(envelope))
+        if claim.trust or not mailbox.whitelist or matching_entries(mailbox.no_proof, claim.author):
+            return Admission(self._hold(mailbox, claim), claim.trust)
+        earlier = stored and self._by_proof(mailbox, claim, stored)
+        if earlier and earlier.verified_by and not (earlier.hold and claim.names_one_of(mailbox.forwarders)):
+            return earlier  # DNS could add nothing
+        return self._by_proof(mailbox, claim, _keeping_passes(stored, prove()) if stored else prove())
 
     def trust_in(self, envelope: Envelope) -> VerifiedBy | None:
         if envelope.vouched:
@@ -49,45 +50,31 @@ class Gate:
         client = getattr(client, "ipv4_mapped", None) or client
         return VerifiedBy.RELAY if any(client in network for network in self._relays) else None
 
-    def _decide(self, mailbox: Mailbox, claim: Claim) -> Admission:
+    def _by_proof(self, mailbox: Mailbox, claim: Claim, proof: Proof) -> Admission:
+        claim = replace(claim, proof=proof)
+        hold = self._hold(mailbox, claim)
+        if hold and not self._hold(mailbox, claim.at_best()):
+            return Admission(refusals.NO_DNS, None, proof)
+        through_forwarder = VerifiedBy.FORWARDER if claim.comes_through(mailbox.forwarders) else None
+        return Admission(hold, claim.verified_by or through_forwarder, proof)
+
+    def _hold(self, mailbox: Mailbox, claim: Claim) -> Why | None:
         if claim.comes_through(mailbox.forwarders):
-            return Admission(None, claim.trust or VerifiedBy.FORWARDER, claim.proof)
-        proven = {entry for address in claim.proven_addresses for entry in matching_entries(mailbox.whitelist, address)}
-        entries = proven | matching_entries(mailbox.no_proof, claim.author or "")
-        hold = None
-        if mailbox.whitelist and not entries:
-            hold = _refusal(mailbox, claim)
-        is_named = any(not entry.startswith("*.") for entry in matching_entries(mailbox.whitelist, claim.author or ""))
-        if not (is_named or any(not entry.startswith("*.") for entry in entries)):
-            hold = self._disposable_hold(claim) or hold
-        return Admission(hold, claim.verified_by, claim.proof)
+            return None
+        entries = claim.proven_entries(mailbox.whitelist) | matching_entries(mailbox.no_proof, claim.author)
+        named = entries | matching_entries(mailbox.whitelist, claim.author)
+        if all(entry.startswith("*.") for entry in named) and (domain := self._disposable_domain(claim)):
+            return refusals.disposable(mailbox, domain)
+        return refusals.not_let_in(mailbox, claim) if mailbox.whitelist and not entries else None
 
-    def _disposable_hold(self, claim: Claim) -> Why | None:
-        for address in claim.author or "", claim.envelope.sender:
-            if (domain := split_address(address)[1]) and domain in self._disposable:
-                advice = "Release the mail if you expected it, or whitelist that exact address."
-                return Why(Reason.DISPOSABLE_DOMAIN, f"{domain} hands out throwaway addresses. {advice}")
-        return None
+    def _disposable_domain(self, claim: Claim) -> str | None:
+        domains = (split_address(address)[1] for address in (claim.author, claim.envelope.sender))
+        return next((domain for domain in domains if domain in self._disposable), None)
 
 
-def _keeping_spf_pass(stored: Proof | None, fresh: Proof) -> Proof:
-    return replace(fresh, spf="pass", spf_domain=stored.spf_domain) if stored and stored.spf == "pass" else fresh
-
-
-def _refusal(mailbox: Mailbox, claim: Claim) -> Why:
-    envelope, author = claim.envelope, claim.author
-    could_match = (
-        matching_entries(mailbox.whitelist, author or "")
-        or matching_entries(mailbox.whitelist, without_batv(envelope.sender))
-        or matching_entries(mailbox.forwarders, own_address(envelope.sender))
+def _keeping_passes(stored: Proof, fresh: Proof) -> Proof:
+    """Keys rotate and servers move, so what passed once is not put to the test again."""
+    spf = stored if stored.spf == "pass" else fresh
+    return replace(
+        fresh, spf=spf.spf, spf_domain=spf.spf_domain, dkim_domains=stored.dkim_domains or fresh.dkim_domains
     )
-    if could_match and not claim.verified_by and claim.proof and claim.proof.incomplete:
-        return Why(Reason.DNS_UNAVAILABLE, "DNS gave no answer, so the sender is not verified. Replay the mail later.")
-    if author is None:
-        cause = "The mail has no single From address, so nothing can prove who wrote it."
-    elif claim.verified_by or not matching_entries(mailbox.whitelist, author):
-        advice = "If you know this sender, whitelist them and release their mail. Otherwise discard it."
-        return Why(Reason.SENDER_NOT_WHITELISTED, f"{author} is not on the whitelist of {mailbox.name}. {advice}")
-    else:
-        cause = " ".join([f"Nothing proves that {author} sent this.", *(claim.proof.remarks if claim.proof else ())])
-    return Why(Reason.SENDER_UNVERIFIED, f"{cause} It may be forged: ask the supplier before you release it.")

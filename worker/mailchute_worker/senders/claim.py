@@ -1,7 +1,8 @@
 """Who a mail says it is from, and what backs that up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 from mailchute.addresses import split_address, without_batv
 from mailchute.envelope import Envelope
@@ -21,32 +22,44 @@ class VerifiedBy(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Claim:
     envelope: Envelope
-    author: str | None
-    trust: VerifiedBy | None
-    proof: Proof | None
-
-    @property
-    def author_domain(self) -> str:
-        return split_address(self.author or "")[1]
+    author: str  # the one From address, or empty
+    trust: VerifiedBy | None = None  # an operator or a relay, whose word needs no proof
+    proof: Proof = Proof()  # noqa: RUF009 (it is frozen)
 
     @property
     def verified_by(self) -> VerifiedBy | None:
-        if self.trust or not (self.proof and self.author_domain):
+        if self.trust:
             return self.trust
-        if self.proof.spf_vouches_for(self.author_domain, self.envelope):
+        if self.proof.spf_vouches_for(self._author_domain, self.envelope):
             return VerifiedBy.SPF
-        return VerifiedBy.DKIM if any(aligned(each, self.author_domain) for each in self.proof.dkim_domains) else None
+        return VerifiedBy.DKIM if any(aligned(each, self._author_domain) for each in self.proof.dkim_domains) else None
 
     @property
-    def proven_addresses(self) -> list[str]:
-        verified_by, sender = self.verified_by, without_batv(self.envelope.sender)
-        sender_counts = verified_by in (VerifiedBy.OPERATOR, VerifiedBy.SPF) or (
-            verified_by is VerifiedBy.RELAY
-            and not is_forwarded(sender)
-            and aligned(split_address(sender)[1], self.author_domain)
-        )
-        return [self.author or ""] * bool(verified_by) + [sender] * sender_counts
+    def sender_is_proven(self) -> bool:
+        """Whether the envelope sender speaks for the author. DKIM cannot say: it does not sign the envelope."""
+        sender = self.envelope.sender
+        if self.trust is VerifiedBy.RELAY:
+            return not is_forwarded(sender) and aligned(split_address(sender)[1], self._author_domain)
+        return self.verified_by in (VerifiedBy.OPERATOR, VerifiedBy.SPF)
+
+    def proven_entries(self, entries: tuple[str, ...]) -> set[str]:
+        by_author = matching_entries(entries, self.author) if self.verified_by else set()
+        by_sender = matching_entries(entries, without_batv(self.envelope.sender)) if self.sender_is_proven else set()
+        return by_author | by_sender
+
+    def names_one_of(self, forwarders: tuple[str, ...]) -> bool:
+        return bool(matching_entries(forwarders, own_address(self.envelope.sender)))
 
     def comes_through(self, forwarders: tuple[str, ...]) -> bool:
-        sender_is_real = bool(self.trust or (self.proof and self.proof.spf == "pass"))
-        return bool(forwarders and sender_is_real and matching_entries(forwarders, own_address(self.envelope.sender)))
+        return bool(self.trust or self.proof.spf == "pass") and self.names_one_of(forwarders)
+
+    def at_best(self) -> Self:
+        """The claim as it would stand if every open DNS question were answered in its favour."""
+        if not self.proof.incomplete:
+            return self
+        spf = "pass" if self.proof.spf == "temperror" else self.proof.spf
+        return replace(self, proof=Proof(spf, self.proof.spf_domain, (self._author_domain,)))
+
+    @property
+    def _author_domain(self) -> str:
+        return split_address(self.author)[1]
