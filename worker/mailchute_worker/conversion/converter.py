@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Converter:
     def __init__(self, settings: "Settings") -> None:
         self._use_models = settings.convert_models
+        self._limits = f"{settings.convert_timeout_seconds} {settings.convert_memory_bytes}"
         self._processes = [ConverterProcess(settings) for _ in range(settings.convert_processes)]
         self._idle: LifoQueue[ConverterProcess] = LifoQueue()  # the last one used is the warm one
         for process in self._processes:
@@ -34,6 +35,14 @@ class Converter:
             answer = self._with_scans_read(answer, file_format, content)
         engine = "tabular" if reader == "tabular" else "docling"
         return Conversion(engine, answer.get("markdown"), answer.get("rows"), answer.get("error"))
+
+    def method(self, content: bytes, name: str, content_type: str) -> str:
+        """All that decides a result, besides the bytes. Where it is the same, converting again gives nothing new."""
+        try:
+            reader, file_format = route(content, name, content_type, self._use_models)
+        except BadInput as refusal:
+            return str(refusal)
+        return f"{reader} {file_format} {self._use_models} {self._limits} {why_not_installed(reader)}"
 
     def close(self) -> None:
         """Ends the processes at once. Conversions under way, and later ones that need a process, are `Unavailable`."""
