@@ -7,9 +7,10 @@ a lull. Then it stays for `notice_gather_seconds`, so that what follows makes on
 import time
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, exists, func, select
 
 from mailchute import clock
+from mailchute.events import NOTICE
 from mailchute.logs import log
 from mailchute.mailboxes.directory import mailbox_by_id
 from mailchute.queries.mail import find_mail
@@ -79,11 +80,13 @@ def _wait_for_a_lull(stores: Stores, mailbox_id: str, period: timedelta) -> int:
 
 def _untold_span(stores: Stores, mailbox_id: str) -> tuple[int, datetime, datetime]:
     span = select(func.max(untold.c.number), func.min(untold.c.at), func.max(untold.c.at))
+    in_outbox = exists().where(tasks.c.kind == NOTICE, tasks.c.lane == f"{NOTICE} {mailbox_id}")
     with stores.database.read() as connection:
+        more_follow = connection.scalar(select(in_outbox))
         last, oldest, newest = connection.execute(span.where(untold.c.mailbox_id == mailbox_id)).one()
     if last is None:  # its mail was erased meanwhile
         raise Later(0)
-    return last, oldest, newest
+    return last, oldest, clock.now() if more_follow else newest
 
 
 def _send_notice(stores: Stores, mailbox_id: str, last: int) -> bool:

@@ -35,7 +35,7 @@ _CAUSES: dict[Reason | None, str] = {
 
 def write_receipt(settings: Settings, mail: Mail, parts: list[Part]) -> EmailMessage:
     """With the headers of RFC 3834, section 3.1."""
-    subject, text = f"Auto: Received: {inert(mail.subject)}".strip(), "\n".join(_lines(mail, parts))
+    subject, text = f"Auto: Received: {inert(mail.subject) or 'your mail'}", "\n".join(_lines(mail, parts))
     message = compose(settings, f"receipt.{mail.id[:24]}", [mail.sender], subject, text)
     message["Auto-Submitted"] = "auto-replied"
     if _PLAIN_ID.fullmatch(mail.message_id):
