@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from http import HTTPStatus
+from typing import TYPE_CHECKING
 
 import boto3
 from botocore.config import Config
@@ -14,6 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from mailchute.errors import Unavailable
 from mailchute.settings import Settings
 from mailchute.stores.objects import Listed
+from mailchute.stores.s3_shortcut import Shortcut
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -22,17 +24,27 @@ if TYPE_CHECKING:
 class S3Objects:
     def __init__(self, bucket: str, settings: Settings) -> None:
         self._bucket = bucket
+        os.environ.update(settings.aws)  # botocore takes roles and the metadata switch from nowhere else
         with self._translated():
-            self._client = _connect(settings)
+            session = boto3.Session(region_name=settings.aws.get("AWS_REGION"))
+            self._client = _client(session, settings)
+            self._shortcut = Shortcut(session, self._client, bucket, settings.aws.get("AWS_CA_BUNDLE"))
 
     def put(self, key: str, *chunks: bytes) -> bool:
         with self._translated(unless="PreconditionFailed"):
-            self._client.put_object(Bucket=self._bucket, Key=key, Body=b"".join(chunks), IfNoneMatch="*")
+            body = b"".join(chunks)
+            status, _ = self._shortcut.send("PUT", key, {"If-None-Match": "*"}, body)
+            if status in (HTTPStatus.OK, HTTPStatus.PRECONDITION_FAILED):
+                return status == HTTPStatus.OK
+            self._client.put_object(Bucket=self._bucket, Key=key, Body=body, IfNoneMatch="*")
             return True
         return False
 
     def get(self, key: str) -> bytes | None:
         with self._translated(unless="NoSuchKey"):
+            status, content = self._shortcut.send("GET", key, {})
+            if status == HTTPStatus.OK:
+                return content
             return self._client.get_object(Bucket=self._bucket, Key=key)["Body"].read()
         return None
 
@@ -60,23 +72,14 @@ class S3Objects:
                 raise Unavailable(f"S3 (bucket {self._bucket})", error) from error
 
 
-def _connect(settings: Settings) -> S3Client:
-    os.environ.update(settings.aws)  # botocore takes roles and the metadata switch from nowhere else
+def _client(session: boto3.Session, settings: Settings) -> S3Client:
     config = Config(
         connect_timeout=min(5, settings.service_timeout_seconds),
         read_timeout=settings.service_timeout_seconds,
         retries={"mode": "standard", "total_max_attempts": 2},
         max_pool_connections=64,
-        parameter_validation=False,
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",
         signature_version="s3v4",
     )
-    session = boto3.Session(region_name=settings.aws.get("AWS_REGION"))
-    client = session.client("s3", endpoint_url=settings.s3_endpoint, config=config)
-    client.meta.events.register_last("before-call.s3.PutObject", _send_body_at_once)
-    return client
-
-
-def _send_body_at_once(params: dict[str, Any], **_: object) -> None:
-    params["headers"].pop("Expect", None)
+    return session.client("s3", endpoint_url=settings.s3_endpoint, config=config)
