@@ -107,7 +107,6 @@ def test_helo_stands_in_for_the_null_sender_only(dns):
 def test_only_the_real_domain_of_the_sender_counts(dns, local):
     proof = proof_of(dns, sender=f"{local}@host.example")
     assert (proof.spf, proof.spf_domain) == ("pass", "host.example")
-    assert proof.spf_domain == "host.example"
     assert proof.remarks[0].endswith("which says nothing about vendor.example.")
 
 
