@@ -42,10 +42,10 @@ def test_tasks_are_waiting_running_or_scheduled(each_database):
     add(system, Task("call", "running"))
     leases.claim("call", 1)
     add(system, Task("call", "due"))
-    add(system, Task("call", "planned"), Task("sweep", "planned"), delay=600)
-    call, sweep = by_kind(system)["call"], by_kind(system)["sweep"]
+    add(system, Task("call", "planned"), Task("notice", "planned"), delay=600)
+    call, notice = by_kind(system)["call"], by_kind(system)["notice"]
     assert (call.waiting, call.running, call.scheduled, call.last_error) == (2, 1, 1, "the target said 503")
-    assert (sweep.waiting, sweep.scheduled, sweep.oldest) == (0, 1, None)
+    assert (notice.waiting, notice.scheduled, notice.oldest) == (0, 1, None)
 
 
 def test_a_retried_task_has_waited_since_it_was_made_and_a_planned_one_since_it_came_due(each_database):
@@ -53,7 +53,7 @@ def test_a_retried_task_has_waited_since_it_was_made_and_a_planned_one_since_it_
     add(system, Task("retried", "a", attempts=1), Task("planned", "a"))
     with system.stores.database.write() as connection:
         connection.execute(update(tasks).values(created_at=now - timedelta(hours=2), due_at=now - timedelta(hours=1)))
-    assert {kind: each.oldest_seconds // 3600 for kind, each in by_kind(system).items()} == {"retried": 2, "planned": 1}
+    assert [by_kind(system)[kind].oldest_seconds // 3600 for kind in ("retried", "planned")] == [2, 1]
     assert oldest_waiting(backlog(system.stores)).kind == "retried"
 
 
