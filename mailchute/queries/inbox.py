@@ -23,9 +23,9 @@ InboxRow = dict[str, Any]
 _PENDING = "The file is not converted yet. A worker will do that, and `mailchute inbox` does it at once."
 _OFF = "The file was not converted, because MAILCHUTE_CONVERT is off. Its bytes are stored under `storedName`."
 _STANDS = parts.c.document_id.is_not(None) & documents.c.voided_at.is_(None)
-_MAIL = select(mails.c["id", "contacts", "subject", "sent_at", "received_at", "body", "message_id"])
+_MAIL = select(*mails.c["id", "contacts", "subject", "sent_at", "received_at", "body", "message_id"])
 _ATTACHMENTS = (
-    select(parts.c["name", "size", "content_type", "detail", "document_id"])
+    select(*parts.c["name", "size", "content_type", "detail", "document_id"])
     .outerjoin_from(parts, documents)
     .where(_STANDS | (parts.c.verdict == Verdict.REJECTED))
     .order_by(parts.c.position)

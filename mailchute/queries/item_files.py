@@ -20,7 +20,7 @@ def attached_files(connection: Connection, mail_ids: Collection[str]) -> dict[st
     """For each mail, the names of its files and their documents. A voided one is left out, and renames no other."""
     found: dict[str, dict[str, str]] = {mail_id: {} for mail_id in mail_ids}
     taken = {mail_id: Counter([RAW_MAIL, HTML]) for mail_id in mail_ids}
-    query = select(parts.c["mail_id", "name", "document_id"], documents.c.voided_at).join_from(parts, documents)
+    query = select(*parts.c["mail_id", "name", "document_id"], documents.c.voided_at).join_from(parts, documents)
     for part in connection.execute(query.where(parts.c.mail_id.in_(mail_ids)).order_by(parts.c.position)):
         name = _unique(*_portable(part.name), taken[part.mail_id])
         if part.voided_at is None:

@@ -30,9 +30,10 @@ def list_(name: str | None, mailbox: str | None, status: str | None, limit: int 
     wanted, page = Filter(mailbox=name or mailbox), partial(list_runs, status=status)
     found = every(open_stores().database, page, wanted, limit_for(limit, as_json))
     if as_json:
-        return print_json(run.as_json() for run in found)
-    columns = ("id", "created", "mailbox", "trigger", "status", "mails", "error")
-    print_table(columns, map(_cells, found), if_empty="No runs.")
+        print_json(run.as_json() for run in found)
+    else:
+        columns = ("id", "created", "mailbox", "trigger", "status", "mails", "error")
+        print_table(columns, map(_cells, found), if_empty="No runs.")
 
 
 @runs.command()
@@ -43,9 +44,10 @@ def show(run_id: str, as_json: bool) -> None:
     with open_stores().database.read() as connection:
         run = get_run(connection, run_id)
     if as_json:
-        return print_json([run.as_json()])
-    fields = run.as_json() | {"mail_ids": [mail_id[:SHORT_ID] for mail_id in run.mail_ids]}
-    print_fields({name.replace("_", " ").capitalize(): value for name, value in fields.items()})
+        print_json([run.as_json()])
+    else:
+        fields = run.as_json() | {"mail_ids": [mail_id[:SHORT_ID] for mail_id in run.mail_ids]}
+        print_fields({name.replace("_", " ").capitalize(): value for name, value in fields.items()})
 
 
 @runs.command()
@@ -71,5 +73,6 @@ def _cells(run: Run) -> tuple[object, ...]:
 
 def _report(run: Run, as_json: bool) -> None:
     if as_json:
-        return print_json([run.as_json()])
-    say(f"The run waits for a worker. `mailchute runs show {run.id[:SHORT_ID]}` follows it.")
+        print_json([run.as_json()])
+    else:
+        say(f"The run waits for a worker. `mailchute runs show {run.id[:SHORT_ID]}` follows it.")

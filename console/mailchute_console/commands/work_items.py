@@ -36,9 +36,10 @@ def list_(name: str | None, mailbox: str | None, status: str | None, limit: int 
     page = partial(list_work_items, status=status)
     items = every(open_stores().database, page, Filter(mailbox=name or mailbox), limit_for(limit, as_json))
     if as_json:
-        return print_json(item.as_json() for item in items)
-    cells = ((it.id[:SHORT_ID], when(it.received_at), it.mailbox, it.kind, it.status, it.subject) for it in items)
-    print_table(("id", "received", "mailbox", "kind", "status", "subject"), cells, if_empty="No work items.")
+        print_json(item.as_json() for item in items)
+    else:
+        cells = ((it.id[:SHORT_ID], when(it.received_at), it.mailbox, it.kind, it.status, it.subject) for it in items)
+        print_table(("id", "received", "mailbox", "kind", "status", "subject"), cells, if_empty="No work items.")
 
 
 @work_items.command()
@@ -72,8 +73,9 @@ def file(item_id: str, name: str, output: IO[bytes]) -> None:
 def reserve(name: str, item_id: str | None, seconds: float, as_json: bool) -> None:
     """Take the oldest waiting item under a lease. If none waits, nothing goes to standard output."""
     if reserved := reserve_item(open_stores().database, name, seconds=seconds, item_id=item_id):
-        return _show(reserved.item, as_json, lease=reserved.lease)
-    remark("That work item is not waiting." if item_id else "No work item waits.")
+        _show(reserved.item, as_json, lease=reserved.lease)
+    else:
+        remark("That work item is not waiting." if item_id else "No work item waits.")
 
 
 @work_items.command()
@@ -118,6 +120,7 @@ def export(name: str, folder: Path, as_json: bool) -> None:
 def _show(item: WorkItem, as_json: bool, **more: str) -> None:
     fields = item.as_json() | more
     if as_json:
-        return print_json([fields])
-    fields["payload"] = [error["message"] for error in item.payload.get("errors", ())]
-    print_fields({name.replace("_", " ").capitalize(): value for name, value in fields.items()})
+        print_json([fields])
+    else:
+        fields["payload"] = [error["message"] for error in item.payload.get("errors", ())]
+        print_fields({name.replace("_", " ").capitalize(): value for name, value in fields.items()})

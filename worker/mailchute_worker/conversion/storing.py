@@ -47,7 +47,9 @@ def _unconverted(stores: Stores, document_id: str) -> Document | None:
 
 
 def _earlier(stores: Stores, fingerprint: str) -> Conversion | None:
-    query = select(conversions.c["engine", "markdown", "rows", "error"]).where(conversions.c.fingerprint == fingerprint)
+    query = select(*conversions.c["engine", "markdown", "rows", "error"]).where(
+        conversions.c.fingerprint == fingerprint
+    )
     with stores.database.read() as connection:
         row = connection.execute(query.limit(1)).first()
     return None if row is None else Conversion(**row._asdict())
@@ -61,7 +63,7 @@ def _store(stores: Stores, document: Document, fingerprint: str, result: Convers
             return  # erased meanwhile
         if connection.scalar(insert_new(connection, conversions, returning="document_id"), row | {"words": words}):
             _make_searchable(connection, document, words)
-            _announce(connection, document)
+            _announce(connection, document, fingerprint)
 
 
 def _text_of(result: Conversion) -> str:
@@ -78,8 +80,10 @@ def _make_searchable(connection: Connection, document: Document, words: str) -> 
         search.add_words(connection, mail_id, words)
 
 
-def _announce(connection: Connection, document: Document) -> None:
+def _announce(connection: Connection, document: Document, fingerprint: str) -> None:
     mailbox = mailbox_by_id(connection, document.mailbox_id)
     event = document_event(EventType.DOCUMENT_CONVERTED, mailbox, document.mail_id, document.id)
+    # Converting it again in another way is news, which listeners must not take for a retry.
+    event["id"] = hashlib.sha256(f"{event['id']} {fingerprint}".encode()).hexdigest()[:32]
     is_rebuilt = document.received_at < mailbox.installed_at  # then its mailbox was told by an earlier database
     add_tasks(connection, outbox_tasks(None if is_rebuilt else mailbox, [event]))

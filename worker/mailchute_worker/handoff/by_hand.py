@@ -30,7 +30,9 @@ def start_run(stores: Stores, name: str, org: str | None = None, mail_id: str | 
         _have_item_wait(stores, mailbox, mail)
     with stores.database.write() as connection:
         mail_ids = [mail.id] if mail else _waiting_mail(connection, mailbox)
-        return get_run(connection, queue_run(connection, mailbox, BY_HAND, mail_ids, mail and mail.received_at))
+        return get_run(
+            connection, queue_run(connection, mailbox, BY_HAND, mail_ids, mail.received_at if mail else None)
+        )
 
 
 def retry_run(database: Database, run_id: str, org: str | None = None) -> Run:

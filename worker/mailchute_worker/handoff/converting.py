@@ -10,13 +10,14 @@ from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
 from functools import partial
 
-from sqlalchemy import select
+from sqlalchemy import Connection, Select, delete, exists, select
 
 from mailchute import clock
 from mailchute.mailboxes.model import Mailbox
 from mailchute.queries.inbox import unconverted
 from mailchute.stores import Stores
 from mailchute.stores.jobs import Queue
+from mailchute.tables.handoff import conversions
 from mailchute.tables.mail import documents
 from mailchute.tables.tasks import tasks
 from mailchute.tasks import Task, add_tasks
@@ -67,10 +68,25 @@ def ask_for_rows(stores: Stores, mailbox: Mailbox, mail_ids: Sequence[str]) -> b
     return bool(missing)
 
 
+def convert_again(stores: Stores, mailbox: Mailbox) -> int:
+    """Has the mailbox's files that lack a result converted under today's settings. Gives their number."""
+    own = select(documents.c.id).where(documents.c.mailbox_id == mailbox.id, documents.c.voided_at.is_(None))
+    has_failed = conversions.c.document_id.in_(own) & conversions.c.error.is_not(None)
+    with stores.database.write() as connection:
+        connection.execute(delete(conversions).where(has_failed))
+        lacking = own.where(~exists().where(conversions.c.document_id == documents.c.id))
+        return _add_tasks(connection, CONVERT, lacking)
+
+
 def _ask_for(stores: Stores, kind: str, document_ids: Collection[str]) -> None:
     with stores.database.write() as connection:
-        found = connection.execute(select(documents.c["id", "org", "sha256"]).where(documents.c.id.in_(document_ids)))
-        add_tasks(connection, [Task(kind, row.id, lane=f"{CONVERT} {row.org} {row.sha256}") for row in found])
+        _add_tasks(connection, kind, select(documents.c.id).where(documents.c.id.in_(document_ids)))
+
+
+def _add_tasks(connection: Connection, kind: str, document_ids: Select[str]) -> int:
+    found = connection.execute(document_ids.add_columns(documents.c.org, documents.c.sha256)).all()
+    add_tasks(connection, [Task(kind, row.id, lane=f"{CONVERT} {row.org} {row.sha256}") for row in found])
+    return len(found)
 
 
 def _take_jobs(stores: Stores, jobs: list[Task]) -> None:

@@ -69,15 +69,21 @@ def fail_item(
     return _change(database, item_id, lease, org, change)
 
 
-def reserve_for_run(connection: Connection, mail_ids: Collection[str], lease: str, seconds: float) -> list[str]:
+def reserve_for_run(connection: Connection, mail_ids: Collection[str], run_id: str, seconds: float) -> list[str]:
     """Takes those that wait, and takes back those that an attempt which died still holds."""
+    lease = _lease_of(run_id)
     wanted = work_items.c.mail_id.in_(mail_ids) & (has_status(ItemStatus.WAITING) | _held_under(lease))
     return _take(connection, wanted, len(mail_ids), lease, seconds)
 
 
-def release_for_run(connection: Connection, item_ids: Collection[str], lease: str, *, completed: bool) -> None:
+def release_for_run(connection: Connection, item_ids: Collection[str], run_id: str, *, completed: bool) -> None:
     change = _ended(ItemStatus.COMPLETED, None) if completed else WAITING
-    connection.execute(update(work_items).where(work_items.c.id.in_(item_ids), _held_under(lease)).values(change))
+    held = work_items.c.id.in_(item_ids) & _held_under(_lease_of(run_id))
+    connection.execute(update(work_items).where(held).values(change))
+
+
+def _lease_of(run_id: str) -> str:
+    return f"run\t{run_id}"  # no caller can present it, since `_change` takes the tab out
 
 
 def _take(connection: Connection, wanted: ColumnElement[bool], most: int, lease: str, seconds: float) -> list[str]:

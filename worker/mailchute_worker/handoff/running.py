@@ -37,14 +37,15 @@ def run_work(stores: Stores) -> Work:
 def _perform(stores: Stores, task: Task) -> None:
     with stores.database.write() as connection:
         if (run := find_run(connection, task.payload["run_id"])) is None or run.finished_at:
-            return None
+            return
         mailbox = mailbox_by_id(connection, run.mailbox_id)
         run = take_snapshot(connection, mailbox, run.id)
     if refusal := why_no_runs(mailbox):
-        return _finish(stores, run, RunStatus.FAILED, refusal)
-    if run.output == Output.INBOX and not await_conversions(stores, mailbox, run.mail_ids, run.started_at):
+        _finish(stores, run, RunStatus.FAILED, refusal)
+    elif run.output == Output.INBOX and not await_conversions(stores, mailbox, run.mail_ids, run.started_at):
         raise Later(0, "its files are being converted")
-    _finish(stores, run, RunStatus.SUCCEEDED if _attempt(stores, mailbox, run) else RunStatus.SKIPPED, None)
+    else:
+        _finish(stores, run, RunStatus.SUCCEEDED if _attempt(stores, mailbox, run) else RunStatus.SKIPPED, None)
 
 
 def _attempt(stores: Stores, mailbox: Mailbox, run: Run) -> bool:
@@ -79,9 +80,9 @@ def _send_item_ids(stores: Stores, mailbox: Mailbox, run: Run) -> bool:
 
 def _run_robot(stores: Stores, mailbox: Mailbox, run: Run) -> bool:
     """The run is the items' consumer: it holds them while the command works, and completes them if that succeeds."""
-    lease, seconds, completed = f"run {run.id}", stores.settings.command_timeout_seconds + _EXPORT_SECONDS, False
+    seconds, completed = stores.settings.command_timeout_seconds + _EXPORT_SECONDS, False
     with stores.database.write() as connection:
-        item_ids = reserve_for_run(connection, run.mail_ids, lease, seconds)
+        item_ids = reserve_for_run(connection, run.mail_ids, run.id, seconds)
     try:
         with TemporaryDirectory(prefix="mailchute-run-", ignore_cleanup_errors=True) as folder:
             if write_items(stores, item_ids, Path(folder)):
@@ -90,7 +91,7 @@ def _run_robot(stores: Stores, mailbox: Mailbox, run: Run) -> bool:
                 completed = True
     finally:
         with stores.database.write() as connection:
-            release_for_run(connection, item_ids, lease, completed=completed)
+            release_for_run(connection, item_ids, run.id, completed=completed)
     return completed
 
 
