@@ -1,0 +1,1 @@
+"""The web inbox and the HTTP API. `app` puts them together, and `guard` stands before both."""

@@ -1,0 +1,112 @@
+"""The records' codes in the words of accounts payable."""
+
+import re
+import zlib
+from email.utils import parseaddr
+
+from mailchute.file_types import EXTENSIONS
+from mailchute.records import Mail
+from mailchute.text import byte_size, one_line
+from mailchute.vocabulary import Output, Reason, Status, Verdict
+
+REASONS = {
+    Reason.UNKNOWN_MAILBOX: "No mailbox has this address",
+    Reason.SENDER_NOT_WHITELISTED: "Sender is not on the whitelist",
+    Reason.SENDER_UNVERIFIED: "Sender could not be verified",
+    Reason.DNS_UNAVAILABLE: "Sender could not be checked yet",
+    Reason.DISPOSABLE_DOMAIN: "Sent from a throwaway address",
+    Reason.TAG_NOT_ENABLED: "Sent to an unknown tag",
+    Reason.NO_DOCUMENTS: "No document in this mail",
+    Reason.UNREADABLE: "Mail could not be read",
+    Reason.LIMIT_EXCEEDED: "Mail is over a limit",
+    Reason.DISCARDED: "Discarded",
+}
+VERDICTS = {
+    Verdict.DOCUMENT: "Document",
+    Verdict.DUPLICATE: "Duplicate",
+    Verdict.SKIPPED: "Skipped",
+    Verdict.REJECTED: "Rejected",
+    Verdict.OPENED: "Unpacked",
+}
+PROOFS = {
+    "dkim": "Verified by the digital signature of the sender's domain (DKIM)",
+    "spf": "Verified: it came from a server that the sender's domain approves (SPF)",
+    "relay": "Verified: it came through your own trusted mail server",
+    "forwarder": "Verified: it was forwarded by an address that this mailbox trusts",
+    "operator": "Vouched for by the operator who handed it in",
+}
+OUTPUTS = {
+    Output.DOCUMENTS: ("Documents", "Each invoice or receipt is filed once."),
+    Output.INBOX: ("Inbox rows", "A workflow reads each mail as a row."),
+    Output.WORK_ITEMS: ("Work items", "A robot takes each mail from a queue."),
+}
+ROLES = {
+    "viewer": "Viewer: looks and downloads",
+    "clerk": "Clerk: also releases, discards and voids",
+    "admin": "Administrator: also manages mailboxes and people",
+}
+WORK = {
+    "mailchute.mail": "Reading new mail",
+    "mailchute.conversion": "Documents in line to be read",
+    "verify": "Checking senders",
+    "convert": "Reading documents",
+    "convert_for_rows": "Reading documents for inbox rows",
+    "hand_on": "Preparing runs and work items",
+    "run": "Runs",
+    "publish": "Announcing events",
+    "call": "Sending events",
+    "notice": "Gathering notices",
+    "tell": "Sending notices",
+    "receipt": "Sending receipts",
+    "sweep": "Routine check of stored mail",
+    "look_again": "Finishing an erasure",
+}
+FAILURES = {403: "Not allowed", 404: "Nothing here", 503: "Back in a moment"}
+
+
+def status_of(mail: Mail) -> str:
+    return "empty" if mail.status is Status.PROCESSED and mail.reason is Reason.NO_DOCUMENTS else str(mail.status)
+
+
+def can_discard(mail: Mail) -> bool:
+    return mail.status in (Status.HELD, Status.FAILED)
+
+
+def sender_of(mail: Mail) -> tuple[str, str]:
+    return name_and_address(mail.contacts["from"], mail.from_address or mail.sender)
+
+
+def name_and_address(written: list[str], address: str = "") -> tuple[str, str]:
+    """Pages show both, since anyone can type any name."""
+    name, parsed = parseaddr(written[0][:300].replace("(", "[")) if written else ("", "")
+    address = one_line(address or parsed)
+    return one_line(name) or address.partition("@")[2] or "Unknown sender", address
+
+
+def initials(name: str) -> str:
+    return "".join(word[0] for word in re.findall(r"\w+", name)[:2]).upper() or "?"
+
+
+def tint(text: str) -> int:
+    return zlib.crc32(text.encode()) % 6
+
+
+def file_kind(content_type: str) -> str:
+    return EXTENSIONS.get(content_type, ".file")[1:].upper()
+
+
+def size(count: int) -> str:
+    return byte_size(count).replace("iB", "B")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def plain(sentence: str) -> str:
+    return re.sub(r"(\d+) ((?:new )?document)\(s\)", lambda found: counted(int(found[1]), found[2]), sentence)
+
+
+def without_commands(message: str) -> str:
+    """Leaves out the sentences that send the reader to a terminal."""
+    return " ".join(each for each in re.split(r"(?<=\.) ", message) if "`mailchute " not in each) or message
