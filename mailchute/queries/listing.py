@@ -47,6 +47,14 @@ Position = tuple[datetime, str]  # `received_at` and `id` of the last record of 
 
 def conditions(connection: Connection, table: Table, wanted: Filter) -> Iterator[ColumnElement[bool]]:
     """`table` is mails, or documents joined to mails."""
+    is_sqlite_search = connection.dialect.name == "sqlite" and bool(wanted.text or wanted.sender)
+    for condition in _own_conditions(connection, table, wanted):
+        # SQLite has no statistics, and would rather read a whole mailbox than look up a few matches.
+        yield func.likely(condition) if is_sqlite_search else condition
+    yield from _mail_conditions(connection, wanted)
+
+
+def _own_conditions(connection: Connection, table: Table, wanted: Filter) -> Iterator[ColumnElement[bool]]:
     if wanted.org is not None:
         yield table.c.org == wanted.org
     if wanted.mailbox:
@@ -57,7 +65,6 @@ def conditions(connection: Connection, table: Table, wanted: Filter) -> Iterator
         yield table.c.received_at >= wanted.since
     if wanted.until:
         yield table.c.received_at < wanted.until
-    yield from _mail_conditions(connection, wanted)
 
 
 def _mail_conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnElement[bool]]:
@@ -69,10 +76,10 @@ def _mail_conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnE
         yield mails.c.status == wanted.status
     if wanted.reason:
         yield mails.c.reason == wanted.reason
-    if wanted.text and wanted.text.strip():
-        yield search.matching(connection, wanted.text)
-    if sender := storable(wanted.sender or "").strip().lower():
-        yield search.matching(connection, sender)
+    sender = storable(wanted.sender or "").strip().lower()
+    if words := f"{wanted.text or ''} {sender}".strip():
+        yield search.matching(connection, words)
+    if sender:
         columns = mails.c.from_address, mails.c.sender
         yield or_(*(func.lower(column).contains(sender, autoescape=True) for column in columns))
 

@@ -1,9 +1,16 @@
 """Mailboxes, and all that is recorded about their mail."""
 
+from typing import Any
+
 from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Text
 
 from mailchute.tables.columns import Json, Key, Moment, Serial, Words, code_of, metadata
 from mailchute.vocabulary import Reason, Status, Verdict
+
+
+def _only_with(column: Column[Any]) -> dict[str, Any]:
+    return {"postgresql_where": column.is_not(None), "sqlite_where": column.is_not(None)}
+
 
 mailboxes = Table(
     "mailboxes",
@@ -57,8 +64,13 @@ mails = Table(
 Index("ix_mails_newest", mails.c.received_at, mails.c.id)
 Index("ix_mails_of_org", mails.c.org, mails.c.received_at, mails.c.id)
 Index("ix_mails_of_mailbox", mails.c.mailbox_id, mails.c.received_at, mails.c.id)
-_has_reason = mails.c.reason.is_not(None)
-Index("ix_mails_with_reason", mails.c.received_at, mails.c.id, postgresql_where=_has_reason, sqlite_where=_has_reason)
+Index("ix_mails_of_tag", mails.c.tag, mails.c.received_at, mails.c.id)
+Index("ix_mails_judged", mails.c.judged_at)
+_with_reason = _only_with(mails.c.reason)
+Index("ix_mails_with_reason", mails.c.received_at, mails.c.id, **_with_reason)
+Index("ix_mails_of_org_with_reason", mails.c.org, mails.c.received_at, mails.c.id, **_with_reason)
+Index("ix_mails_of_reason", mails.c.reason, mails.c.received_at, mails.c.id, **_with_reason)
+Index("ix_mails_of_status", mails.c.status, mails.c.received_at, mails.c.id, **_with_reason)
 
 copies = Table(
     "copies",
@@ -91,6 +103,9 @@ documents = Table(
 )
 Index("ix_documents_newest", documents.c.received_at, documents.c.id)
 Index("ix_documents_of_mailbox", documents.c.mailbox_id, documents.c.received_at, documents.c.id)
+Index("ix_documents_of_org", documents.c.org, documents.c.received_at, documents.c.id)
+Index("ix_documents_of_tag", documents.c.tag, documents.c.received_at, documents.c.id)
+Index("ix_documents_voided", documents.c.received_at, documents.c.id, **_only_with(documents.c.voided_at))
 Index("ix_documents_feed", documents.c.feed_number, unique=True)
 
 parts = Table(

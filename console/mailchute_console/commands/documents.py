@@ -8,11 +8,13 @@ from typing import Any
 import click
 
 from mailchute.errors import BadInput
+from mailchute.export import INDEX_NAME, export_name
 from mailchute.queries.documents import content_of, get_document, list_documents
 from mailchute.queries.listing import Filter, every
 from mailchute_console.context import decisions, open_stores
+from mailchute_console.exporting import FolderExport
 from mailchute_console.options import document_filters, limit_for, limit_option
-from mailchute_console.output import json_option, print_json, remark, say
+from mailchute_console.output import json_option, print_json, progress_bar, remark, say
 from mailchute_console.views import show_document_list
 
 
@@ -62,3 +64,19 @@ def void(document_id: str, reason: str, as_json: bool) -> None:
         print_json([document.as_json(stores.settings.document_bucket)])
     else:
         say(f"Voided {document.name} ({document.id}).")
+
+
+@documents.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@document_filters
+@json_option
+def export(folder: Path, as_json: bool, **filters: Any) -> None:
+    """Write documents into a folder, with an index.csv that lists them. A second run fetches only what is missing."""
+    stores = open_stores()
+    job = FolderExport(stores, folder, complain=remark)
+    with progress_bar() as progress:
+        for document in progress.track(job.run(Filter(**filters)), description="Exporting"):
+            if as_json:
+                print_json([document.as_json(stores.settings.document_bucket) | {"file": export_name(document)}])
+    remark(f"Exported {job.exported} document(s). {folder / INDEX_NAME} lists them.")
+    sys.exit(1 if job.failures else 0)

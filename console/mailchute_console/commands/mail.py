@@ -8,7 +8,8 @@ import click
 from mailchute.queries.listing import Filter, every
 from mailchute.queries.mail import get_mail, get_story, list_mail, raw_copy
 from mailchute.vocabulary import Status
-from mailchute_console.context import decisions, open_stores
+from mailchute_console.context import decisions, open_stores, operator
+from mailchute_console.erasures import confirm_erasing, erasing_options, show_erasures
 from mailchute_console.options import limit_for, limit_option, mail_filters
 from mailchute_console.output import json_option, print_json, remark
 from mailchute_console.views import show_document_list, show_mail_list, show_story
@@ -94,3 +95,19 @@ def promote(mail_id: str, position: int, as_json: bool) -> None:
     """Make a document of a skipped, rejected or duplicate part. `mail show` gives its POSITION."""
     stores = open_stores()
     show_document_list([decisions(stores).promote(mail_id, position)], as_json, stores.settings.document_bucket)
+
+
+@mail.command()
+@ids_argument
+@erasing_options
+def erase(mail_ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Erase mail for good: every copy, its record, and the documents that no other mail links to."""
+    from mailchute_worker.operations import eraser  # loads the mail reader, which `list` and `show` do without
+
+    stores = open_stores()
+    planned = eraser.plan_by_id(stores, mail_ids)
+    if not (dry_run or yes):
+        confirm_erasing(planned)
+    if not dry_run:
+        eraser.erase(stores, planned, operator())
+    show_erasures(planned, as_json, dry_run=dry_run)

@@ -83,7 +83,13 @@ def _create_mails() -> None:
     op.create_index("ix_mails_newest", "mails", ["received_at", "id"])
     op.create_index("ix_mails_of_org", "mails", ["org", "received_at", "id"])
     op.create_index("ix_mails_of_mailbox", "mails", ["mailbox_id", "received_at", "id"])
-    op.create_index("ix_mails_with_reason", "mails", ["received_at", "id"], **where("reason IS NOT NULL"))
+    op.create_index("ix_mails_of_tag", "mails", ["tag", "received_at", "id"])
+    op.create_index("ix_mails_judged", "mails", ["judged_at"])
+    with_reason = where("reason IS NOT NULL")
+    op.create_index("ix_mails_with_reason", "mails", ["received_at", "id"], **with_reason)
+    op.create_index("ix_mails_of_org_with_reason", "mails", ["org", "received_at", "id"], **with_reason)
+    op.create_index("ix_mails_of_reason", "mails", ["reason", "received_at", "id"], **with_reason)
+    op.create_index("ix_mails_of_status", "mails", ["status", "received_at", "id"], **with_reason)
 
 
 def _create_documents_and_parts() -> None:
@@ -102,6 +108,9 @@ def _create_documents_and_parts() -> None:
     )
     op.create_index("ix_documents_newest", "documents", ["received_at", "id"])
     op.create_index("ix_documents_of_mailbox", "documents", ["mailbox_id", "received_at", "id"])
+    op.create_index("ix_documents_of_org", "documents", ["org", "received_at", "id"])
+    op.create_index("ix_documents_of_tag", "documents", ["tag", "received_at", "id"])
+    op.create_index("ix_documents_voided", "documents", ["received_at", "id"], **where("voided_at IS NOT NULL"))
     op.create_index("ix_documents_feed", "documents", ["feed_number"], unique=True)
     op.create_table(
         "parts",
