@@ -1,9 +1,11 @@
 """Puts saved mail through the handler's `accept` and the worker's `process`, one after the other."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mailchute.addresses import parse_recipient
+from mailchute.batches import in_batches
 from mailchute.envelope import Envelope
 from mailchute.errors import BadInput, NotFound
 from mailchute.mailboxes.directory import get_mailbox, mailbox_for
@@ -14,6 +16,8 @@ from mailchute_handler.accept import accept, require_mail
 from mailchute_handler.saved_mail import files_in, mails_in, return_path
 from mailchute_worker.processing import Cause, Occasion, Processor
 from mailchute_worker.reading import read_headers
+
+_WRITERS = 8  # each mostly waits for a disk
 
 
 class Import:
@@ -35,10 +39,16 @@ class Import:
         self.imported = self.failures = 0
 
     def run(self, paths: Iterable[Path]) -> Iterator[Mail]:
+        with ThreadPoolExecutor(_WRITERS) as writers:
+            for contents in in_batches(self._mails_below(paths), len):
+                copies = list(writers.map(self._accept, contents, [self._envelope_of(each) for each in contents]))
+                self.imported += len(copies)
+                yield from (each.mail for each in self._processor.process_all(copies, self._occasion) if each.mail)
+
+    def _mails_below(self, paths: Iterable[Path]) -> Iterator[bytes]:
         for path in paths:
             for file in files_in(path):
-                for content in self._mails_in(file, must_be_mail=file == path or file.suffix.lower() == ".eml"):
-                    yield from self._take(content)
+                yield from self._mails_in(file, must_be_mail=file == path or file.suffix.lower() == ".eml")
 
     def _mails_in(self, file: Path, *, must_be_mail: bool) -> Iterator[bytes]:
         try:
@@ -53,21 +63,15 @@ class Import:
             self.failures += 1
             self._complain(f"{file}: {error.strerror}")
 
-    def _take(self, content: bytes) -> list[Mail]:
-        processed: list[Mail] = []
+    def _accept(self, content: bytes, envelope: Envelope) -> Copy:
+        stored: list[Copy] = []
+        accept(self._stores, content, envelope, at_once=stored.append)
+        return stored[0]
 
-        def process(copy: Copy) -> None:
-            processed.extend(filter(None, [self._processor.process(copy, self._occasion).mail]))
-
-        accept(
-            self._stores, content, Envelope(self._sender_of(content), self._recipient, vouched=self._vouched), process
-        )
-        self.imported += 1
-        return processed
-
-    def _sender_of(self, content: bytes) -> str:
-        known = self._sender if self._sender is not None else return_path(content)
-        return known if known is not None else read_headers(content).author or ""
+    def _envelope_of(self, content: bytes) -> Envelope:
+        sender = self._sender if self._sender is not None else return_path(content)
+        sender = sender if sender is not None else read_headers(content).author or ""
+        return Envelope(sender, self._recipient, vouched=self._vouched)
 
 
 def _address_of(stores: Stores, recipient: str) -> str:

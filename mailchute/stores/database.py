@@ -100,6 +100,7 @@ def take_lock(connection: Connection, name: str) -> None:
 @cache
 def _insert_new(dialect: str, table: Table, returning: str | None) -> Insert:
     statement: Insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
+    statement = statement.execution_options(preserve_rowcount=True)
     return statement.returning(table.c[returning]) if returning else statement
 
 

@@ -6,9 +6,11 @@ from email.message import EmailMessage
 
 import pytest
 
+from mailchute.envelope import Envelope
 from mailchute.errors import BadInput, NotFound
 from mailchute.queries.documents import content_of, document_feed
 from mailchute.queries.listing import Filter
+from mailchute_handler.accept import accept
 from mailchute_worker.operations.decisions import Decisions
 from mailchute_worker.processing import Cause, Occasion, Processor
 from tests.end_to_end.supplier import SENDER, invoice, pdf
@@ -179,3 +181,23 @@ def test_the_feed_gives_each_document_once(each_database):
     first = document_feed(database, Filter(), 10)
     late = each_database.receive(mail_with(pdf()), mailbox, received_at=first[0].received_at.replace(year=2020))
     assert [each.mail_id for each in document_feed(database, Filter(), 10, first[-1].feed_number)] == [late.mail.id]
+
+
+def test_a_batch_gives_what_its_copies_would_one_after_the_other(each_database):
+    file, mailbox = pdf(), each_database.mailbox()
+    earlier = each_database.receive(invoice("Earlier", old := pdf()), mailbox)
+    first = mail_with(file, old)
+    copies = []
+    for content in first, invoice("Reminder", file), b"Received: again\n" + first, invoice("Empty"):
+        accept(each_database.stores, content, Envelope(SENDER, mailbox.address, vouched=True), copies.append)
+    outcomes = each_database.processor.process_all(copies, Occasion(Cause.ARRIVAL))
+
+    assert [len(outcome.new_documents) for outcome in outcomes] == [1, 0, 0, 0]
+    stories = [each_database.story(copy.mail_id) for copy in copies]
+    assert [story.mail for story in stories] == [outcome.mail for outcome in outcomes]
+    assert [[part.verdict for part in story.parts] for story in stories[:2]] == [
+        ["document", "duplicate"],
+        ["duplicate"],
+    ]
+    assert stories[0].parts[1].document_id == earlier.parts[0].document_id
+    assert each_database.events() == ["document.created", "document.created", "mail.empty"]

@@ -1,6 +1,6 @@
 """Turns one stored copy into records: for the worker, `import`, replay, people's decisions and repair."""
 
 from mailchute_worker.processing.occasion import Cause, Dns, Occasion, Outcome
-from mailchute_worker.processing.processor import DnsPending, Processor
+from mailchute_worker.processing.processor import Processor
 
-__all__ = ["Cause", "Dns", "DnsPending", "Occasion", "Outcome", "Processor"]
+__all__ = ["Cause", "Dns", "Occasion", "Outcome", "Processor"]

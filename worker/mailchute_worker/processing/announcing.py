@@ -4,6 +4,7 @@ from mailchute.events import Event, EventType, document_event, mail_event, outbo
 from mailchute.records import Mail, Part
 from mailchute.tasks import Task
 from mailchute.vocabulary import Output, Reason, Status, Verdict
+from mailchute_worker.processing.case import Case
 from mailchute_worker.processing.known import Known
 from mailchute_worker.processing.occasion import Cause, Outcome
 
@@ -12,21 +13,19 @@ RECEIPT = "receipt"  # and that answers its sender
 _EVENT_OF_STATUS = {Status.HELD: EventType.MAIL_HELD, Status.FAILED: EventType.MAIL_FAILED}
 
 
-def follow_ups(
-    known: Known, cause: Cause, outcome: Outcome, parts: list[Part], voided: list[str], *, is_admitted: bool
-) -> list[Task]:
-    mail, mailbox = outcome.mail, known.mailbox
+def follow_ups(case: Case, cause: Cause, outcome: Outcome) -> list[Task]:
+    mail, known, mailbox = outcome.mail, case.known, case.known.mailbox
     if mail is None:
         return []
     made = [str(part.document_id) for part in outcome.new_documents]
     events = [document_event(EventType.DOCUMENT_CREATED, mailbox, mail.id, each) for each in made if mailbox]
     if _is_rebuild(known, cause):
         return outbox_tasks(None, events)  # conversions are rebuilt too, but nobody is told twice
-    events += [document_event(EventType.DOCUMENT_VOIDED, mailbox, mail.id, each) for each in voided if mailbox]
+    events += [document_event(EventType.DOCUMENT_VOIDED, mailbox, mail.id, each) for each in outcome.voided if mailbox]
     if known.mail and known.mail.status is mail.status:
         return outbox_tasks(mailbox, events)
-    tasks = outbox_tasks(mailbox, events + _news(mail, parts))
-    if mailbox and is_admitted and _is_handed_on(mailbox.output, mail.status):
+    tasks = outbox_tasks(mailbox, events + _news(mail, outcome.parts))
+    if mailbox and case.is_admitted and _is_handed_on(mailbox.output, mail.status):
         tasks.append(Task(HAND_ON, f"{mail.id} {mail.status}", {"mail_id": mail.id}, lane=f"{HAND_ON} {mailbox.id}"))
     if mailbox and mailbox.receipts and cause is Cause.ARRIVAL and mail.status is Status.PROCESSED:
         tasks.append(Task(RECEIPT, mail.id, {"mail_id": mail.id}))

@@ -1,7 +1,9 @@
 """All that is known about a mail before it is judged."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import BindParameter, Connection, bindparam, select, union_all
 
 from mailchute.addresses import parse_recipient
 from mailchute.mailboxes.directory import mailbox_by_id, mailbox_for
@@ -10,10 +12,16 @@ from mailchute.notes import Action, Note
 from mailchute.queries.mail import copies_of, find_mail, history_of, parts_of
 from mailchute.records import Mail, Part
 from mailchute.stores import Stores
-from mailchute.stores.raw import Copy
+from mailchute.stores.raw import Copy, RawStore
+from mailchute.tables.mail import history, mails
 from mailchute.vocabulary import Status
 from mailchute_worker.processing.occasion import Cause
 from mailchute_worker.senders.proof import Proof
+
+_IDS: BindParameter[str] = bindparam("ids", expanding=True)
+_MET_BEFORE = union_all(  # an erased mail has only its history
+    select(mails.c.id).where(mails.c.id.in_(_IDS)), select(history.c.mail_id).where(history.c.mail_id.in_(_IDS))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,25 +57,34 @@ class Known:
 
 
 def recall(stores: Stores, copy: Copy, cause: Cause) -> Known:
-    """New mail costs two queries. Only a replay or a decision reads the notes in the raw store."""
-    parts: list[Part] = []
-    notes: list[Note] = []
-    proofs: list[Any] = []
+    return recall_all(stores, [copy], cause)[0]
+
+
+def recall_all(stores: Stores, copies: Sequence[Copy], cause: Cause) -> list[Known]:
+    """New mails share one query, and one for each recipient. Only a replay or a decision reads the raw store."""
     with stores.database.read() as connection:
-        mail = find_mail(connection, copy.mail_id)
-        if mail and mail.mailbox_id:  # `postmaster@` may lead elsewhere by now
-            mailbox: Mailbox | None = mailbox_by_id(connection, mail.mailbox_id)
-        else:
-            mailbox = mailbox_for(connection, parse_recipient(copy.envelope.recipient), stores.settings)
-        if mail:
-            parts, notes = parts_of(connection, [mail.id])[mail.id], history_of(connection, mail.id)
-            proofs = [each.proof for each in copies_of(connection, mail.id) if each.key == copy.key and each.proof]
-    if cause is not Cause.ARRIVAL:
-        notes = stores.raw.notes(copy.mail_id)
-        proofs += [
-            note.data["proof"] for note in notes if note.action is Action.PROVED and note.data["key"] == copy.key
-        ]
-    return Known(copy, mailbox, mail, parts, _since_erasure(notes), Proof.from_json(proofs[-1]) if proofs else None)
+        met_before = set(connection.scalars(_MET_BEFORE, {"ids": [copy.mail_id for copy in copies]}))
+        recipients = {copy.envelope.recipient for copy in copies}
+        mailboxes = {each: mailbox_for(connection, parse_recipient(each), stores.settings) for each in recipients}
+        new = [Known(copy, mailboxes[copy.envelope.recipient], None, [], [], None) for copy in copies]
+        known = [_with_records(connection, each) if each.copy.mail_id in met_before else each for each in new]
+    return known if cause is Cause.ARRIVAL else [_with_stored_notes(stores.raw, each) for each in known]
+
+
+def _with_records(connection: Connection, known: Known) -> Known:
+    copy, mailbox = known.copy, known.mailbox
+    mail = find_mail(connection, copy.mail_id)
+    if mail and mail.mailbox_id and not (mailbox and mailbox.id == mail.mailbox_id):
+        mailbox = mailbox_by_id(connection, mail.mailbox_id)  # `postmaster@` leads elsewhere by now
+    parts, notes = parts_of(connection, [copy.mail_id])[copy.mail_id], history_of(connection, copy.mail_id)
+    proof = next((each.proof for each in copies_of(connection, copy.mail_id) if each.key == copy.key), None)
+    return Known(copy, mailbox, mail, parts, _since_erasure(notes), Proof.from_json(proof) if proof else None)
+
+
+def _with_stored_notes(raw: RawStore, known: Known) -> Known:
+    known = replace(known, notes=_since_erasure(raw.notes(known.copy.mail_id)))
+    proofs = [note.data["proof"] for note in known.noted(Action.PROVED) if note.data["key"] == known.copy.key]
+    return replace(known, proof=Proof.from_json(proofs[-1])) if proofs else known
 
 
 def _since_erasure(notes: list[Note]) -> list[Note]:

@@ -15,8 +15,8 @@ class Cause(Enum):
 class Dns(Enum):
     """What to do where the sender's proof needs DNS."""
 
-    CACHED = auto()  # never wait; raise DnsPending
-    ASK = auto()  # wait; raise DnsPending during an outage
+    CACHED = auto()  # never wait; leave the mail for later
+    ASK = auto()  # wait; leave the mail for later during an outage
     ASK_OR_HOLD = auto()  # wait; hold the mail during an outage
 
 
@@ -32,8 +32,11 @@ class Occasion:
 @dataclass(frozen=True, slots=True)
 class Outcome:
     before: Mail | None
-    mail: Mail | None  # None if it was erased
+    mail: Mail | None  # None if it was erased, or waits for DNS
     new_documents: list[Part] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    voided: list[str] = field(default_factory=list)  # documents that stood until now
+    waits_for_dns: bool = False
 
     @property
     def verdict_changed(self) -> bool:
