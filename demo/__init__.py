@@ -1,0 +1,1 @@
+"""What `scripts/demo` runs: a few suppliers mail a new mailbox over SMTP."""
