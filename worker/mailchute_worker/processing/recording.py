@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table, delete, select, update
 
 from mailchute import search
 from mailchute.notes import Action, Note
+from mailchute.queries.conversions import add_converted_words
 from mailchute.records import Mail, Part
 from mailchute.stores.database import insert_new
 from mailchute.tables.mail import copies, documents, history, mails, parts
@@ -33,6 +34,8 @@ def record(connection: Connection, cases: list[Case], occasion: Occasion) -> dic
         _correct_counts(connection, expected, outcomes)
     _write_parts(connection, [(case, outcomes[case.mail_id]) for case in cases if case.mail])
     _write_copies(connection, cases)
+    for case in cases:  # a duplicate gets no conversion, yet its mail is to be found by the file's text
+        add_converted_words(connection, case.mail_id, [each for each in case.wanted_documents if each not in made])
     changes = [note for case in cases for note in _change_of_verdict(occasion, outcomes[case.mail_id])]
     record_notes(connection, [note for case in cases for note in case.known.notes] + changes)
     return {case.mail_id: _with_voids(connection, case, outcomes[case.mail_id]) for case in cases}
