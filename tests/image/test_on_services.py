@@ -49,15 +49,19 @@ def document_of(worker, file):
 
 
 def test_mail_sent_over_starttls_becomes_a_converted_document(mta, worker, address):
-    file = samples.pdf([["Invoice 4711"]])
+    file = samples.pdf([["Invoice for one gearbox"]])
     queue_id = mta.send(invoice("over TLS", file), address)
 
     document = document_of(worker, file)
     assert (document["mailbox"], document["name"]) == ("acme/invoices", "invoice.pdf")
     assert "using TLSv1.3" in worker.inside("mailchute", "mail", "raw", document["mail_id"])
     assert any(queue_id in line and "status=sent" in line for line in mta.log.splitlines())
-    converted = 'mailchute_tasks_total{kind="mailchute.conversion",outcome="done"} 1.0'
-    wait_until(lambda: converted in httpx.get(f"{worker.url}/metrics", trust_env=False).text, "the conversion")
+    wait_until(lambda: worker.json("mail", "list", "--text", "gearbox"), "a word that only Docling can have read")
+
+
+def test_doctor_finds_the_running_mta_in_order(mta):
+    findings = {finding["check"]: finding["status"] for finding in mta.json("doctor")}
+    assert [findings[check] for check in ("postfix", "postfix settings", "handler", "postfix access")] == ["ok"] * 4
 
 
 @pytest.mark.parametrize(
