@@ -1,6 +1,7 @@
 import pytest
 
-from mailchute.errors import NotFound
+from mailchute.errors import NotFound, Unavailable
+from mailchute.stores.files import FileObjects
 from mailchute.stores.raw import copy_key
 from mailchute_worker.operations.replay import replay_mail
 from tests.end_to_end.supplier import invoice, pdf
@@ -95,6 +96,35 @@ def test_a_damaged_copy_is_reported_and_the_rest_go_on(embedded):
     embedded.stores.raw.objects.put(key := copy_key(ago(days=1).date(), "0" * 32, "0" * 16), b"garbage")
     assert f"{key} has no readable envelope" in embedded.cli("replay", "--all", code=1).stderr
     assert len(embedded.documents()) == 1
+
+
+def test_an_outage_stops_it_but_a_mail_that_fails_does_not(embedded, monkeypatch):
+    mailbox, put = embedded.mailbox(), FileObjects.put
+    files = [pdf() for _ in range(3)]
+    for days, file in zip((2, 1, 1), files, strict=True):
+        store_only(embedded, invoice("invoice", file), mailbox, received_at=ago(days=days))
+
+    def failing_with(error):
+        def put_or_fail(self, key, content):
+            if content == files[1]:
+                raise error
+            return put(self, key, content)
+
+        monkeypatch.setattr(FileObjects, "put", put_or_fail)
+        return embedded.cli("replay", "--all", code=1).stderr
+
+    assert f"--since {ago(days=2).date()}" in failing_with(Unavailable("The disk", "it is gone"))
+    assert "New documents: 1. Failed: 1." in failing_with(ValueError("what a sender wrote"))
+    monkeypatch.undo()
+    assert "New documents: 1." in embedded.cli("replay", "--all").stderr
+    assert len(embedded.documents()) == 3
+
+
+def test_a_dry_run_promises_a_file_once_across_days(embedded):
+    mailbox, file = embedded.mailbox(), pdf()
+    for days in 1, 2:
+        store_only(embedded, invoice("equal", file), mailbox, received_at=ago(days=days))
+    assert "Would change: 2. New documents: 1." in embedded.cli("replay", "--all", "--dry-run").stderr
 
 
 def test_wrong_choices_are_refused_before_anything_is_replayed(embedded):

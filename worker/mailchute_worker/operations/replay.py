@@ -1,11 +1,11 @@
-"""Processes stored mail again under today's rules: one copy at a time, in the order in which they arrived.
+"""Processes stored mail again under today's rules, in the order in which the copies arrived.
 
 That order gives a rebuild the same first document among equal files. A replay keeps no state of its own, since
 processing a copy twice changes nothing.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -21,6 +21,7 @@ from mailchute_worker.operations.stored import day_of, overlapped
 from mailchute_worker.processing import Cause, Occasion, Outcome, Processor
 
 _TURN_SECONDS = 0.5
+_GROUP, _GROUP_BYTES = 32, 4 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,27 +57,43 @@ class Replay:
             for _, listed in groupby(candidates.by("key"), lambda item: day_of(item.key)):
                 with Inventory(listed) as day, Inventory(selection.chosen(day.by("key"))) as chosen:
                     done += len(day) - len(chosen)
-                    for key, copy in overlapped(self._read, (item.key for item in chosen.by("stored_at"))):
-                        yield Replayed(key, error=copy) if isinstance(copy, str) else self._replay(copy, foreseen)
+                    for replayed in self._replay_all(item.key for item in chosen.by("stored_at")):
+                        yield _once(replayed, foreseen) if self._occasion.dry_run else replayed
                         progress(done := done + 1, total)
-                        self._give_way()
                 progress(done, total)
 
-    def _read(self, key: str) -> tuple[str, Copy | str]:
-        try:
-            return key, self._stores.raw.get(key) or "The raw store no longer has it. Restore it from a backup."
-        except BadInput as error:
-            return key, str(error)
+    def _replay_all(self, keys: Iterable[str]) -> Iterator[Replayed]:
+        group: list[Copy] = []
+        for copy in overlapped(self._read, keys):
+            if isinstance(copy, Replayed):
+                yield copy
+                continue
+            group.append(copy)
+            if len(group) == _GROUP or sum(len(each.content) for each in group) > _GROUP_BYTES:
+                yield from self._replay(group)
+                group = []
+        yield from self._replay(group)
 
-    def _replay(self, copy: Copy, foreseen: Inventory) -> Replayed:
+    def _read(self, key: str) -> Copy | Replayed:
         try:
-            outcome = self._processor.process(copy, self._occasion)
+            return self._stores.raw.get(key) or Replayed(key, error="The raw store no longer has it.")
+        except BadInput as error:
+            return Replayed(key, error=str(error))
+
+    def _replay(self, group: list[Copy]) -> list[Replayed]:
+        """A group shares one commit. If it fails, its copies are tried singly."""
+        self._give_way()
+        try:
+            outcomes = self._processor.process_all(group, self._occasion)
         except Unavailable:
             raise
         except Exception as error:
-            log.warning("replay failed", mail_id=copy.mail_id, exc_info=True)
-            return Replayed(copy.key, error=str(error) if isinstance(error, MailchuteError) else type(error).__name__)
-        return Replayed(copy.key, _once(outcome, foreseen) if self._occasion.dry_run else outcome)
+            if len(group) > 1:
+                return [replayed for copy in group for replayed in self._replay([copy])]
+            log.warning("replay failed", mail_id=group[0].mail_id, exc_info=True)
+            cause = str(error) if isinstance(error, MailchuteError) else f"It failed ({type(error).__name__})."
+            return [Replayed(group[0].key, error=cause)]
+        return [Replayed(copy.key, outcome) for copy, outcome in zip(group, outcomes, strict=True)]
 
     def _give_way(self) -> None:
         """While new mail waits, the replay rests for half of the time."""
@@ -87,10 +104,11 @@ class Replay:
             self._turn_ends = time.monotonic() + _TURN_SECONDS
 
 
-def _once(outcome: Outcome, foreseen: Inventory) -> Outcome:
+def _once(replayed: Replayed, foreseen: Inventory) -> Replayed:
     """A dry run forgets each copy, so it would promise the same record or document again for a later one."""
-    if not (outcome.mail and outcome.changed):
-        return outcome
+    if not ((outcome := replayed.outcome) and outcome.mail and outcome.changed):
+        return replayed
     new = [part for part in outcome.new_documents if foreseen.add(str(part.document_id))]
     mail = replace(outcome.mail, document_count=outcome.mail.document_count - len(outcome.new_documents) + len(new))
-    return Outcome(outcome.before if foreseen.add(f"{mail.id} {mail.status}") else mail, mail, new)
+    before = outcome.before if foreseen.add(f"{mail.id} {mail.status}") else mail
+    return Replayed(replayed.key, Outcome(before, mail, new))
