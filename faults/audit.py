@@ -30,7 +30,7 @@ def gather(stack: Stack, stores: Stores) -> Evidence:
     documents = stack.json("documents", "list")
     objects = ((each["id"], stores.documents.get(each["key"])) for each in documents)
     stored = {document_id: hashlib.sha256(content).hexdigest() for document_id, content in objects if content}
-    return Evidence(stack.json("mail", "list"), documents, stored, _conversion_jobs(stores))
+    return Evidence(stack.json("mail", "list"), documents, stored, conversion_jobs(stores))
 
 
 def lost(accepted: Sequence[Letter], found: Evidence) -> list[str]:
@@ -67,7 +67,7 @@ def _beyond(found: Iterable[tuple[str, str]], once_each: Iterable[tuple[str, str
     return [f"{name} in {mailbox}" for mailbox, name in (Counter(found) - Counter(set(once_each))).elements()]
 
 
-def _conversion_jobs(stores: Stores) -> list[str]:
+def conversion_jobs(stores: Stores) -> list[str]:
     assert stores.broker
     waiting, deliveries, jobs = stores.broker.waiting(Queue.CONVERSION), SimpleQueue[Delivery](), []
     with closing(stores.broker.subscribe(Queue.CONVERSION, 200, deliveries.put)):

@@ -5,14 +5,10 @@ from sqlalchemy import update
 from mailchute import clock
 from mailchute.queries.status import Attention, attention, backlog, oldest_waiting
 from mailchute.tables.tasks import tasks
-from mailchute.tasks import Leases, Task, add_tasks
+from mailchute.tasks import Leases, Task
 from mailchute_worker.processing import Cause, Occasion
 from tests.end_to_end.supplier import invoice, pdf
-
-
-def add(system, *new, delay=0):
-    with system.stores.database.write() as connection:
-        add_tasks(connection, new, delay)
+from tests.running.working import add
 
 
 def by_kind(system, org=None):

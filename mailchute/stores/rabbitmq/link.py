@@ -48,4 +48,12 @@ def translated() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # pika raises whatever closed the connection, of any class
-        raise Unavailable("RabbitMQ", error if isinstance(error, OSError) else repr(error)) from error
+        raise Unavailable("RabbitMQ", _root_cause(error)) from error
+
+
+def _root_cause(error: BaseException) -> str:
+    """A failure to connect is wrapped once for the whole, once for all addresses and once for the last one."""
+    wrapped = [*error.args, *getattr(error, "exceptions", ()), getattr(error, "exception", None)]
+    if causes := [each for each in wrapped if isinstance(each, BaseException)]:
+        return _root_cause(causes[-1])
+    return str(error) if isinstance(error, OSError) else repr(error)
