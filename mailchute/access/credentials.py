@@ -112,4 +112,5 @@ def _hash(secret: str) -> str:
 
 
 def _credential(row: Row[*tuple[Any, ...]]) -> Credential:
-    return Credential(**row._asdict() | {"kind": Kind(row.kind), "role": Role(row.role)})
+    values = row._asdict()
+    return Credential(kind=Kind(values.pop("kind")), role=Role(values.pop("role")), **values)

@@ -27,8 +27,12 @@ def acme(site):
     story = system.receive(invoice("Secret terms", pdf()), box)
     system.drain()
     return {
-        "org": "acme", "name": "robot", "position": 1, "file_name": "invoice.pdf",
-        "mail_id": story.mail.id, "document_id": story.parts[0].document_id,
+        "org": "acme",
+        "name": "robot",
+        "position": 1,
+        "file_name": "invoice.pdf",
+        "mail_id": story.mail.id,
+        "document_id": story.parts[0].document_id,
         "run_id": start_run(system.stores, box.name).id,
         "item_id": site.program().get("/api/v1/work-items").json()["items"][0]["id"],
         "credential_id": system.cli("token", "create", "--org", "acme", "--json").json[0]["id"],

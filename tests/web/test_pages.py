@@ -138,3 +138,24 @@ def test_the_overview_counts_by_day_status_and_organization(each_database):
         days = mail_by_day(connection, "acme", 3)
     assert list(days.values()) == [{"processed": 1}, {}, {"processed": 2, "held": 1}]
     assert "2 processed, 1 held" in Site(system).person(org="acme").get("/overview").text
+
+
+def test_odd_mail_has_a_page_too(embedded):
+    embedded.configure(max_parts=3)
+    box, person = embedded.mailbox(), Site(embedded).person()
+    too_many = mail_with("Many", {f"{n}.pdf": pdf() for n in range(5)}, sender='"Vendor (UK), Ltd" <ar@vendor.example>')
+    for content, to, expected in (
+        (invoice(None, From=None), box, "No document in this mail"),
+        (invoice("Lost", pdf()), "nobody@mailchute.test", "No mailbox has this address"),
+        (invoice("Tagged", pdf()), box.address_for("unknown"), "File it under"),
+        (too_many, box, "Vendor (UK), Ltd</bdi>"),
+    ):
+        assert expected in person.get(f"/mail/{embedded.receive(content, to, sender='').mail.id}").text
+    assert "Unknown sender" in person.get("/attention").text and "(no subject)" in person.get("/").text
+
+
+def test_the_story_is_told_when_the_raw_mail_is_gone(site):
+    mail, person = site.system.receive(invoice("Gone", pdf()), site.system.mailbox()).mail, site.person()
+    site.system.stores.raw.objects.delete(mail.raw_key)
+    assert "Please find our invoice" in person.get(f"/mail/{mail.id}").text
+    assert person.get(f"/mail/{mail.id}/raw").status_code == 404

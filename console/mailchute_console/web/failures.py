@@ -48,7 +48,8 @@ def _explained(error: Exception) -> tuple[int, str]:
         case RequestValidationError():
             first = error.errors()[0]
             field = next((part for part in first["loc"][1:] if isinstance(part, str)), first["loc"][0])
-            return 400, f"Bad {field}: {first['msg'].removeprefix('Value error, ')}."
+            hint = " Send a JSON object, with Content-Type: application/json." if field == "body" else ""
+            return 400, f"Bad {field}: {first['msg'].removeprefix('Value error, ')}.{hint}"
         case ClientDisconnect():
             return 400, "The request ended early."
     for kind, status in _STATUS.items():

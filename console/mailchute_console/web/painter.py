@@ -1,18 +1,16 @@
 """Draws one page. `painter.py TYPE PAGE PIXELS < FILE` writes a line with the page count, then a JPEG."""
 
 import io
-import os
 import resource
 import sys
 
 from PIL import Image, ImageOps
 
-_LIMITS = {resource.RLIMIT_DATA: 768 << 20, resource.RLIMIT_CPU: 15, resource.RLIMIT_CORE: 0}
+_LIMITS = {resource.RLIMIT_DATA: 768 << 20, resource.RLIMIT_CPU: 10, resource.RLIMIT_CORE: 0}
 _MOST_PIXELS = 64_000_000
 
 
 def main(content_type: str, page: int, pixels: int) -> None:
-    os.nice(10)
     for limit, most in _LIMITS.items():
         resource.setrlimit(limit, (most, most))
     draw = _pdf_page if content_type == "application/pdf" else _image

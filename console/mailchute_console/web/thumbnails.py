@@ -20,7 +20,7 @@ SMALL, LARGE = 480, 1600  # pixels on the longer side
 SHOWN_IN_BROWSER = frozenset({PDF, "image/jpeg", "image/png", "image/gif", "image/webp"})
 _TYPES = SHOWN_IN_BROWSER | {"image/tiff"}
 _PAINTER = str(Path(__file__).with_name("painter.py"))
-_SECONDS = 15
+_SECONDS = 30
 _AT_ONCE = 2
 _KEPT_BYTES = 32 << 20
 _BYTES_OF_AN_ENTRY = 1000
@@ -72,7 +72,9 @@ def _painted(content: bytes, content_type: str, page: int, pixels: int) -> Pictu
         painter = subprocess.run(
             command, input=content, capture_output=True, timeout=_SECONDS, env=bare_environment(False), check=True
         )
-    except subprocess.SubprocessError:
+    except subprocess.CalledProcessError:
         return Picture()
+    except subprocess.TimeoutExpired as error:  # a bad file runs out of processor time first, so this is not kept
+        raise Unavailable("The preview", "the machine is too busy") from error
     pages, _, jpeg = painter.stdout.partition(b"\n")
     return Picture(jpeg, int(pages))

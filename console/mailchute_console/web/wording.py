@@ -2,10 +2,10 @@
 
 import re
 import zlib
-from email.utils import parseaddr
 
 from mailchute.file_types import EXTENSIONS
-from mailchute.records import Mail
+from mailchute.queries.listing import SHORT_ID
+from mailchute.records import Mail, Part
 from mailchute.text import byte_size, one_line
 from mailchute.vocabulary import Output, Reason, Status, Verdict
 
@@ -61,6 +61,7 @@ WORK = {
     "sweep": "Routine check of stored mail",
     "look_again": "Finishing an erasure",
 }
+_NAMED = re.compile(r'(?:"(?P<quoted>(?:[^"\\]|\\.)*+)"|(?P<bare>[^"<]*)) <(?P<address>.*)>')
 FAILURES = {403: "Not allowed", 404: "Nothing here", 503: "Back in a moment"}
 
 
@@ -78,8 +79,10 @@ def sender_of(mail: Mail) -> tuple[str, str]:
 
 def name_and_address(written: list[str], address: str = "") -> tuple[str, str]:
     """Pages show both, since anyone can type any name."""
-    name, parsed = parseaddr(written[0][:300].replace("(", "[")) if written else ("", "")
-    address = one_line(address or parsed)
+    first = written[0] if written else ""
+    named = _NAMED.fullmatch(first)
+    name = re.sub(r"\\(.)", r"\1", named["quoted"] or named["bare"] or "") if named else ""
+    address = one_line(address or (named["address"] if named else first))
     return one_line(name) or address.partition("@")[2] or "Unknown sender", address
 
 
@@ -103,7 +106,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def plain(sentence: str) -> str:
+def plain(sentence: str, parts: list[Part]) -> str:
+    """A step of a timeline, with a document's name in place of its id."""
+    names = {part.document_id[:SHORT_ID]: f"“{part.name}”" for part in parts if part.document_id}
+    sentence = re.sub(r"(?<=the document )\w+", lambda found: names.get(found[0], found[0]), sentence)
     return re.sub(r"(\d+) ((?:new )?document)\(s\)", lambda found: counted(int(found[1]), found[2]), sentence)
 
 

@@ -1,9 +1,12 @@
 """Inbox rows, runs and work items."""
 
+import json
+from collections.abc import Iterator
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from mailchute.file_types import UNKNOWN
@@ -41,9 +44,19 @@ class Fail(Held):
 
 
 @_inbox.get("/mailboxes/{org}/{name}/inbox", response_model=shapes.Page[shapes.InboxRow])
-def list_inbox_rows(visit: ThisVisit, full_name: MailboxName, limit: Annotated[int | None, Query(ge=1)] = None) -> Json:
+def list_inbox_rows(
+    visit: ThisVisit, full_name: MailboxName, limit: Annotated[int | None, Query(ge=1)] = None
+) -> Response:
     """The newest processed mail, at most the mailbox's `max_emails`, on one page."""
-    return shapes.page(list(inbox.inbox_rows(visit.stores, full_name, visit.org, limit)))
+    rows = inbox.inbox_rows(visit.stores, full_name, visit.org, limit)
+    return StreamingResponse(_row_by_row(rows), media_type="application/json")
+
+
+def _row_by_row(rows: Iterator[Json]) -> Iterator[str]:
+    """Each may hold megabytes of converted text."""
+    yield '{"items": ['
+    yield from ("," * bool(index) + json.dumps(row) for index, row in enumerate(rows))
+    yield '], "next_cursor": null}'
 
 
 @_runs.get("/runs", response_model=shapes.Page[shapes.Run])

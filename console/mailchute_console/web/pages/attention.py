@@ -13,7 +13,7 @@ from mailchute.vocabulary import Status
 from mailchute_console.web.listing import MailFilter
 from mailchute_console.web.pages.mail import mail_list
 from mailchute_console.web.visit import ThisVisit, Visit
-from mailchute_console.web.wording import counted
+from mailchute_console.web.wording import counted, without_commands
 
 router = APIRouter()
 Decision = Literal["release", "discard", "allow", "allow-domain"]
@@ -61,7 +61,7 @@ def _refusal(deed: Callable[[Mail], object], mail: Mail) -> str | None:
     try:
         deed(mail)
     except BadInput as error:
-        return str(error).replace(f"Mail {mail.id}", f"“{mail.subject[:60]}”")
+        return without_commands(str(error)).replace(f"Mail {mail.id}", f"“{mail.subject[:60]}”")
     return None
 
 

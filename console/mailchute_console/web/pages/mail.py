@@ -4,9 +4,11 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from mailchute.errors import NotFound
+from mailchute.errors import MailchuteError
 from mailchute.queries.listing import Filter
 from mailchute.queries.mail import list_mail, parts_of
+from mailchute.records import Mail
+from mailchute.vocabulary import Status
 from mailchute_console.web import wording
 from mailchute_console.web.files import raw_response, reading_of
 from mailchute_console.web.listing import MailFilter, one_page
@@ -33,12 +35,17 @@ def mail(visit: ThisVisit, mail_id: str, view: str = "") -> Response:
     story = visit.story(mail_id)
     mailbox = visit.mailboxes.get(story.mail.mailbox) if story.mail.mailbox else None
     documents, conversions = visit.documents_of(story.parts), visit.conversions_of(story.parts)
-    try:
-        has_html = bool(reading_of(visit, story.mail).html) if story.mail.status != "failed" else False
-    except NotFound:
-        has_html = False
+    has_html = _has_html(visit, story.mail)
     values = {"mailbox": mailbox, "documents": documents, "conversions": conversions, "has_html": has_html}
     return visit.page("mail.html", story=story, mail=story.mail, as_html=has_html and view != "text", **values)
+
+
+def _has_html(visit: Visit, mail: Mail) -> bool:
+    """The story is still told where the mail cannot be fetched, or where reading it is what failed."""
+    try:
+        return mail.status is not Status.FAILED and bool(reading_of(visit, mail).html)
+    except MailchuteError:
+        return False
 
 
 @router.get("/mail/{mail_id}/html")

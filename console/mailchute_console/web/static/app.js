@@ -150,6 +150,9 @@ document.addEventListener("input", ({ target }) => {
   if (target.form?.matches("[data-filters]")) search(target.form);
   showTicks();
 });
+document.addEventListener("toggle", ({ target }) => {
+  if (target.matches(":popover-open")) target.querySelector("input:not([type=hidden]), button")?.focus();
+}, true);
 
 showLocalTimes();
 showTicks();
