@@ -2,7 +2,7 @@
 
 The life of a mail: it is accepted into the raw store and has no record yet. A worker judges it `processed`, `held`
 or `failed`. A held or failed mail is judged again by a replay, a release or a further copy, or a person has it
-`discarded`. A processed mail stays processed; a replay can only add documents to it.
+`discarded`. A mail that gave documents stays processed; a replay can only add to them.
 """
 
 from dataclasses import dataclass
@@ -38,6 +38,11 @@ class Mail:
     size: int
     part_count: int
     document_count: int
+
+    @property
+    def needs_attention(self) -> bool:
+        """Held, failed or empty. Only such mail can be discarded."""
+        return self.status in (Status.HELD, Status.FAILED) or self.reason is Reason.NO_DOCUMENTS
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -31,7 +31,7 @@ def run_handler(stores: Stores, stopping: threading.Event) -> None:
 
 
 @contextmanager
-def local_smtp(stores: Stores, port: int, stopping: threading.Event) -> Iterator[int]:
+def local_smtp(stores: Stores, port: int) -> Iterator[int]:
     """Stands in for Postfix on one machine. Gives the port that it listens on."""
     with (
         _behind_the_doors(stores) as (intake, book),

@@ -17,10 +17,8 @@ from tests.end_to_end.supplier import SENDER, invoice, pdf
 
 @contextmanager
 def smtp_to(system):
-    stopping = threading.Event()
-    with local_smtp(system.stores, 0, stopping) as port, smtplib.SMTP("127.0.0.1", port, "client", timeout=10) as smtp:
+    with local_smtp(system.stores, 0) as port, smtplib.SMTP("127.0.0.1", port, "client", timeout=10) as smtp:
         yield smtp
-    stopping.set()
 
 
 def stored(system):

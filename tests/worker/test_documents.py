@@ -201,3 +201,13 @@ def test_a_batch_gives_what_its_copies_would_one_after_the_other(each_database):
     ]
     assert stories[0].parts[1].document_id == earlier.parts[0].document_id
     assert each_database.events() == ["document.created", "document.created", "mail.empty"]
+
+
+def test_an_empty_mail_can_be_discarded_but_not_one_that_gave_a_document(embedded):
+    mailbox = embedded.mailbox()
+    empty, full = (embedded.receive(mail_with(file), mailbox) for file in (NOTES, pdf()))
+    assert embedded.decide.discard(empty.mail.id).status == replay(embedded, empty).mail.status == "discarded"
+    assert embedded.mail(needs_attention=True) == []
+    assert embedded.decide.release(empty.mail.id).reason == "no_documents"
+    with pytest.raises(BadInput, match="Only held, failed or empty"):
+        embedded.decide.discard(full.mail.id)

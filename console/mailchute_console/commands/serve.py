@@ -24,7 +24,7 @@ def serve(smtp_port: int, http_port: int | None) -> None:
     stopping, settings = stop_on_signals(), current_settings()
     if "trusted_relays" not in settings.model_fields_set:
         settings = settings.model_copy(update={"trusted_relays": (ip_network("127.0.0.0/8"),)})
-    with web_inbox(settings, http_port) as stores, local_smtp(stores, smtp_port, stopping) as port:
+    with web_inbox(settings, http_port) as stores, local_smtp(stores, smtp_port) as port:
         link = create_link(stores.database, operator(), None, Role.ADMIN, by="mailchute serve", days=1)
         say(f"SMTP listens on 127.0.0.1:{port}")
         say(f"The web inbox is at {stores.settings.web_url}")

@@ -69,10 +69,6 @@ def status_of(mail: Mail) -> str:
     return "empty" if mail.status is Status.PROCESSED and mail.reason is Reason.NO_DOCUMENTS else str(mail.status)
 
 
-def can_discard(mail: Mail) -> bool:
-    return mail.status in (Status.HELD, Status.FAILED)
-
-
 def sender_of(mail: Mail) -> tuple[str, str]:
     return name_and_address(mail.contacts["from"], mail.from_address or mail.sender)
 

@@ -26,7 +26,7 @@ def run_command(command: Sequence[str], body: IO[bytes], variables: Mapping[str,
     except subprocess.TimeoutExpired:
         raise TryAgain(f"The command was ended after {seconds:g} s (MAILCHUTE_COMMAND_TIMEOUT_SECONDS).") from None
     except OSError as error:
-        raise TryAgain(f"The command {command[0]} could not start: {error.strerror}.") from None
+        raise TryAgain(f"The command could not start: {error.strerror}.") from None
     if status:
         how = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
         raise TryAgain(f"The command {how}. The worker's log has its standard error.")

@@ -35,7 +35,10 @@ class Decisions:
         return self._decide(mail, Action.RELEASED, {"key": mail.raw_key, "tag": tag.lower() if tag else mail.tag})
 
     def discard(self, mail_id: str) -> Mail:
-        return self._decide(self._mail(mail_id, "discarded", Status.HELD, Status.FAILED), Action.DISCARDED, {})
+        mail = self._mail(mail_id, "discarded", *Status)
+        if not mail.needs_attention:
+            raise BadInput(f"Mail {mail_id} is {mail.status}. Only held, failed or empty mail can be discarded.")
+        return self._decide(mail, Action.DISCARDED, {})
 
     def allow_sender(self, mail_id: str, *, whole_domain: bool = False) -> tuple[str, list[Mail]]:
         """Whitelists the author of a held mail. Gives the entry, and their held mail as it now stands.

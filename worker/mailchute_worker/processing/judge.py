@@ -63,9 +63,11 @@ class Judge:
 
 
 def _is_settled(known: Known, cause: Cause) -> bool:
+    if known.mail and known.discard:
+        return known.mail.status is Status.DISCARDED
     if known.mail and known.is_processed:
         return cause is Cause.ARRIVAL or known.copy.key != known.mail.raw_key
-    return bool(known.discard and known.mail and known.mail.status is Status.DISCARDED)
+    return False
 
 
 def _given_up(known: Known, occasion: Occasion) -> Case:

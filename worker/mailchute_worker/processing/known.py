@@ -45,7 +45,8 @@ class Known:
     @property
     def discard(self) -> Note | None:
         last = self.noted(Action.RELEASED, Action.DISCARDED)[-1:]
-        return last[0] if last and last[0].action is Action.DISCARDED and not self.is_processed else None
+        has_gone_through = self.mail and self.is_processed and not self.mail.needs_attention
+        return last[0] if last and last[0].action is Action.DISCARDED and not has_gone_through else None
 
     @property
     def release(self) -> Note | None:
