@@ -10,6 +10,7 @@ from mailchute.errors import Unavailable
 from mailchute.queries.documents import content_of
 from mailchute.stores.files import FileObjects
 from mailchute.stores.jobs import Queue
+from mailchute.tables.handoff import conversions
 from mailchute_worker.operations.erasing import LOOK_AGAIN
 from mailchute_worker.processing import Cause, Occasion
 from stack.whole import clean_environment
@@ -17,6 +18,7 @@ from tests.end_to_end.supplier import invoice, pdf
 from tests.operations.helpers import (
     ago,
     all_tasks,
+    execute,
     make_due,
     object_keys,
     records,
@@ -99,11 +101,14 @@ def test_a_linked_document_passes_to_the_oldest_mail_with_its_void(each_database
     system.drain()
     [document] = system.documents()
     system.decide.void(document.id, "wrong")
+    result = {"fingerprint": "", "engine": "text", "words": "gearbox", "converted_at": ago(seconds=0)}
+    execute(system, conversions.insert().values(document_id=document.id, **result))
 
     assert "other mail links to them: 1" in system.cli("mail", "erase", first.id, "-y").stderr
     assert [system.story(mail.id).parts[0].verdict for mail in (second, third)] == ["document", "duplicate"]
     assert content_of(system.stores.documents, document) == file
     assert [job.payload["data"]["mail_id"] for job in system.tasks(Queue.CONVERSION)] == [second.id]
+    assert [mail.id for mail in system.mail(text="gearbox")] == [second.id]
     assert "zeppelin" not in json.dumps([task.payload for task in all_tasks(system)])
     system.cli("reconcile")
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, or_, select, update
 
+from mailchute import search
 from mailchute.notes import Action, Note
 from mailchute.queries.documents import documents_by_id
 from mailchute.queries.mail import history_of
@@ -16,6 +17,7 @@ from mailchute.records import document_key
 from mailchute.stores import Stores
 from mailchute.stores.database import take_lock
 from mailchute.stores.jobs import DOCUMENT_CREATED
+from mailchute.tables.handoff import conversions
 from mailchute.tables.mail import documents, history, mails, parts
 from mailchute.tables.tasks import tasks
 from mailchute.vocabulary import Verdict
@@ -53,6 +55,8 @@ def _pass_on(connection: Connection, document_id: str, going: Collection[str]) -
     connection.execute(update(parts).where(its_part).values(verdict=Verdict.DOCUMENT, reason=None, detail=None))
     counts = {"document_count": mails.c.document_count + 1, "revision": mails.c.revision + 1}
     connection.execute(update(mails).where(mails.c.id == heir.mail_id).values(counts))
+    if words := connection.scalar(select(conversions.c.words).where(conversions.c.document_id == document_id)):
+        search.add_words(connection, heir.mail_id, words)
     return True
 
 

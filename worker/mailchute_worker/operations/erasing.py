@@ -26,7 +26,7 @@ from mailchute_worker.processing import Processor
 from mailchute_worker.running.work import Later
 
 LOOK_AGAIN = "look_again"  # the kind of task that makes up for what a worker did during a deletion
-_LOOK_AGAIN_SECONDS = 120
+_SOON_SECONDS, _LAST_SECONDS = 5, 120  # the second outlasts a worker that is held up by a slow store
 
 
 def last_erasure(raw: RawStore, mail_id: str) -> Note | None:
@@ -43,9 +43,10 @@ def carry_out(stores: Stores, erasures: Sequence[Note], further_keys: Iterable[s
 
 
 def look_again_at(stores: Stores, document_keys: Sequence[str], mail_ids: Sequence[str] = ()) -> None:
-    task = Task(LOOK_AGAIN, secrets.token_hex(16), {"keys": list(document_keys), "erased": list(mail_ids)})
+    payload = {"keys": list(document_keys), "erased": list(mail_ids)}
     with stores.database.write() as connection:
-        add_tasks(connection, [task], _LOOK_AGAIN_SECONDS)
+        for delay in _SOON_SECONDS, _LAST_SECONDS:
+            add_tasks(connection, [Task(LOOK_AGAIN, secrets.token_hex(16), payload)], delay)
 
 
 def look_again(processor: Processor, task: Task) -> None:
