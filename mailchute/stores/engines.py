@@ -13,7 +13,7 @@ def open_sqlite(url: str, timeout: int) -> Engine:
     path = url.removeprefix("sqlite:///")
 
     def prepare(connection: sqlite3.Connection, _record: object) -> None:
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
         if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
             # Of two that switch a new database at once, SQLite fails one instead of letting it wait.
             with Path(f"{path}.lock").open("w") as turn:
@@ -26,6 +26,9 @@ def open_sqlite(url: str, timeout: int) -> Engine:
 
 
 def open_postgresql(url: str, timeout: int) -> Engine:
+    def prepare(connection: Any, _record: object) -> None:
+        connection.execute("SET work_mem = '32MB'")  # with less, a search for common words rereads whole pages
+
     def drop_if_closed(connection: Any, *_: object) -> None:
         # An idle connection has nothing to read, unless the server hung up. Unlike a ping, this costs no round trip.
         poller = select.poll()
@@ -35,6 +38,7 @@ def open_postgresql(url: str, timeout: int) -> Engine:
 
     address = make_url(url).set(drivername="postgresql+psycopg")
     engine = _open(address, timeout, connect_timeout=timeout, keepalives_idle=timeout, tcp_user_timeout=timeout * 3000)
+    event.listen(engine, "connect", prepare)
     event.listen(engine, "checkout", drop_if_closed)
     return engine
 

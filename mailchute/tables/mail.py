@@ -106,6 +106,7 @@ Index("ix_documents_of_mailbox", documents.c.mailbox_id, documents.c.received_at
 Index("ix_documents_of_org", documents.c.org, documents.c.received_at, documents.c.id)
 Index("ix_documents_of_tag", documents.c.tag, documents.c.received_at, documents.c.id)
 Index("ix_documents_voided", documents.c.received_at, documents.c.id, **_only_with(documents.c.voided_at))
+Index("ix_documents_feed_of_org", documents.c.org, documents.c.feed_number)
 Index("ix_documents_feed", documents.c.feed_number, unique=True)
 
 parts = Table(

@@ -111,6 +111,7 @@ def _create_documents_and_parts() -> None:
     op.create_index("ix_documents_of_org", "documents", ["org", "received_at", "id"])
     op.create_index("ix_documents_of_tag", "documents", ["tag", "received_at", "id"])
     op.create_index("ix_documents_voided", "documents", ["received_at", "id"], **where("voided_at IS NOT NULL"))
+    op.create_index("ix_documents_feed_of_org", "documents", ["org", "feed_number"])
     op.create_index("ix_documents_feed", "documents", ["feed_number"], unique=True)
     op.create_table(
         "parts",

@@ -1,10 +1,9 @@
 """The one way from stored copies to their records. It is safe to repeat, and for any number of workers at once."""
 
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from typing import TypeVar
 
 from mailchute.logs import log
 from mailchute.mailboxes.model import Rules
@@ -17,9 +16,11 @@ from mailchute_worker.processing.announcing import follow_ups
 from mailchute_worker.processing.case import Case
 from mailchute_worker.processing.judge import Judge
 from mailchute_worker.processing.known import recall_all
-from mailchute_worker.processing.occasion import Occasion, Outcome
+from mailchute_worker.processing.occasion import Cause, Occasion, Outcome
 from mailchute_worker.processing.recording import Overtaken, record
 from mailchute_worker.reading import Reading
+
+Item = TypeVar("Item")
 
 
 class Processor:
@@ -48,18 +49,25 @@ class Processor:
     def _process(self, copies: list[Copy], occasion: Occasion) -> list[Outcome]:
         heard = [self._judge.hear(known, occasion) for known in recall_all(self.stores, copies, occasion.cause)]
         cases = [case for case in heard if not (case.known.is_erased or case.waits_for_dns)]
-        if not occasion.dry_run:
-            self._store_objects(cases)
-        outcomes = self._commit(cases, occasion) if cases else {}
-        for case in () if occasion.dry_run else cases:
-            _log(case, outcomes[case.mail_id])
+        outcomes = (self._commit if occasion.dry_run else self._store_and_commit)(cases, occasion) if cases else {}
         return [outcomes.get(case.mail_id) or Outcome(None, None, waits_for_dns=case.waits_for_dns) for case in heard]
 
-    def _store_objects(self, cases: list[Case]) -> None:
-        """Before the commit, so that no record points at nothing. Side by side, since each waits for a disk."""
-        writes: list[Callable[[], object]] = [partial(self.stores.raw.add_note, note) for note in _new_proofs(cases)]
-        writes += [partial(self.stores.documents.put, key, content) for key, content in _documents_of(cases).items()]
-        list((self._writers.map if len(writes) > 1 else map)(operator.call, writes))
+    def _store_and_commit(self, cases: list[Case], occasion: Occasion) -> dict[str, Outcome]:
+        """Objects go first, so that no record points at nothing."""
+        objects = _objects_of(cases)
+        self._side_by_side(self.stores.raw.add_note, list(_new_proofs(cases)))
+        are_new = self._side_by_side(lambda each: self.stores.documents.put(*each), list(objects.values()))
+        outcomes = self._commit(cases, occasion)
+        made = {part.document_id for outcome in outcomes.values() for part in outcome.new_documents}
+        for document_id, is_new in zip(objects, are_new, strict=True):
+            if document_id in made and not is_new and occasion.cause is not Cause.REPLAY:
+                self.stores.documents.put(*objects[document_id])  # it may have been that of a mail just erased
+        for case in cases:
+            _log(case, outcomes[case.mail_id])
+        return outcomes
+
+    def _side_by_side(self, write: Callable[[Item], object], items: list[Item]) -> list[object]:
+        return list(self._writers.map(write, items) if len(items) > 1 else map(write, items))
 
     def _commit(self, cases: list[Case], occasion: Occasion) -> dict[str, Outcome]:
         with self.stores.database.write() as connection:
@@ -83,9 +91,10 @@ def _of_distinct_mails(copies: Sequence[Copy]) -> Iterator[list[Copy]]:
         yield list(group.values())
 
 
-def _documents_of(cases: list[Case]) -> dict[str, bytes]:
+def _objects_of(cases: list[Case]) -> dict[str, tuple[str, bytes]]:
+    """The key and the content of each wanted document."""
     return {
-        document_key(mailbox.org, mailbox.id, document_id): case.content[part.sha256]
+        document_id: (document_key(mailbox.org, mailbox.id, document_id), case.content[part.sha256])
         for case in cases
         if (mailbox := case.known.mailbox)
         for document_id, part in case.wanted_documents.items()
