@@ -19,7 +19,7 @@ _EXAMPLES = 5
 @click.option("--transport", type=click.Choice(["pipe", "lmtp"]), default="pipe", show_default=True)
 @click.option("--seed", default=1, show_default=True, help="Decides the mail and the order of the faults.")
 @click.option("--mails", type=click.IntRange(1), help="Default: 2000, and 150 with --short.")
-@click.option("--short", is_flag=True, help="Five rounds of faults, as in CI.")
+@click.option("--short", is_flag=True, help="Four rounds of faults, as in CI.")
 @click.option(
     "--logs", type=click.Path(file_okay=False, path_type=Path), help="Keep each process's log in this folder."
 )

@@ -46,8 +46,7 @@ def short_plan(seed: int) -> list[Round]:
     together = [
         (Fault("kill", "handler"), Fault("kill", "redis")),
         (Fault("kill", "postfix"), Fault("kill", "worker"), FLUSH),
-        (Fault("kill", "s3"),),
-        (Fault("kill", "postgres"),),
+        (Fault("kill", "s3"), Fault("kill", "postgres")),
         (Fault("freeze", "rabbitmq"),),
     ]
     random.Random(seed).shuffle(together)

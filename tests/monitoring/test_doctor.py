@@ -1,7 +1,5 @@
 import datetime
 import socket
-import subprocess
-import sys
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -11,7 +9,6 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from stack.machine import LOOPBACK, reserve_port
-from stack.whole import clean_environment
 
 
 def doctor(system, code=0):
@@ -58,18 +55,6 @@ def test_a_database_user_without_rights_is_told_the_tables(on_postgres):
         connection.exec_driver_sql("REVOKE INSERT ON documents FROM half_granted")
     on_postgres.configure(database_url="postgresql://half_granted:x@" + on_postgres.settings.database_url.split("@")[1])
     assert complaints(doctor(on_postgres, code=1)) == {"database": "This user lacks rights on documents."}
-
-
-def test_frozen_services_fail_and_the_command_still_ends(on_services, services):
-    for service in services:
-        service.freeze()
-    command, variables = [sys.executable, "-m", "mailchute_console", "doctor"], clean_environment()
-    done = subprocess.run(command, env=variables | on_services.variables, capture_output=True, text=True, timeout=60)
-    for service in services:
-        service.thaw()
-    failed = [line[9:26].strip() for line in done.stdout.splitlines() if line.startswith("failed")]
-    assert failed == ["database", "raw store", "document store", "rabbitmq", "redis"]
-    assert (done.returncode, done.stderr, done.stdout.count("Fix:")) == (1, "", 5)
 
 
 def test_a_refused_connection_or_password_is_told_plainly_and_shows_no_secret(embedded, rabbitmq):

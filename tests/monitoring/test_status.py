@@ -1,5 +1,7 @@
 """`status`, and the health port that tells the same to machines."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -56,7 +58,9 @@ def test_a_frozen_database_hides_only_its_own_part(busy, postgres):
         assert scrape(busy)["mailchute_store_up", "database"] == 1
         postgres.freeze()
         try:
-            result, gauges, ready = busy.cli("status", "--json", code=1), scrape(busy), ask(busy, "/ready")
+            with ThreadPoolExecutor() as meanwhile:
+                asked = meanwhile.submit(scrape, busy), meanwhile.submit(ask, busy, "/ready")
+                result, gauges, ready = busy.cli("status", "--json", code=1), *(each.result() for each in asked)
         finally:
             postgres.thaw()
     assert (result.json[0]["held"], result.json[0]["waiting"]) == (None, 2)

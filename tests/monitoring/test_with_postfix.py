@@ -44,14 +44,20 @@ def test_the_snippets_for_a_shared_postfix_pass(stack, tmp_path):
     assert list(drifts(Postfix(tmp_path), stack.settings.model_copy(update=changes))) == []
 
 
-def test_a_frozen_handler_and_postfix_and_a_closed_socket_folder_fail(stack):
+def test_with_everything_frozen_and_the_socket_folder_closed_doctor_ends_and_has_a_fix_for_each(stack):
     subprocess.run([*AS_ROOT, "chmod", "g-rx", stack.socket_dir], check=True)
-    stack.handler.freeze()
-    stack.postfix.freeze()
+    for process in stack.processes:
+        process.freeze()
     try:
-        assert [each.partition(":")[0] for each in failures(stack)] == ["postfix", "handler", "postfix access"]
+        done = stack.cli("doctor", check=False)
     finally:
         subprocess.run([*AS_ROOT, "chmod", "g+rx", stack.socket_dir], check=True)
+    lines = done.stdout.decode().splitlines()
+    failed = {line[9:26].strip(): lines[at + 1] for at, line in enumerate(lines) if line.startswith("failed")}
+    stores = ["database", "raw store", "document store", "rabbitmq", "redis"]
+    assert list(failed) == [*stores, "postfix", "handler", "postfix access"]
+    assert all("Fix:" in line for line in failed.values())
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="postqueue shows a private Postfix only to root")

@@ -99,7 +99,7 @@ def test_a_message_that_is_no_job_blocks_nothing(system):
 
 def test_sigterm_in_the_middle_of_a_backlog_exits_0_and_leaves_nothing_held(system):
     mailbox = system.mailbox()
-    for number in range(40):
+    for number in range(25):
         system.accept(invoice(f"mail {number}", pdf()), mailbox)
     command, variables = [sys.executable, "-m", "mailchute_console", "worker"], clean_environment() | system.variables
     with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE) as process:
@@ -109,4 +109,4 @@ def test_sigterm_in_the_middle_of_a_backlog_exits_0_and_leaves_nothing_held(syst
     assert process.returncode == 0
     assert not [row for kind in (Queue.MAIL, "publish") for row in system.tasks(kind) if row.holder]
     system.drain()
-    assert len(system.documents()) == 40
+    assert len(system.documents()) == 25

@@ -1,12 +1,13 @@
 """Checks what is neither a store nor Postfix: private files, the postmaster, the relay and the converter."""
 
 import smtplib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from stat import S_IROTH, S_IXOTH
 from urllib.parse import urlsplit
 
+from mailchute.deadline import Question
 from mailchute.errors import NotFound, Unavailable
 from mailchute.mailboxes.directory import get_mailbox, list_mailboxes
 from mailchute.settings import Settings
@@ -16,7 +17,6 @@ from mailchute_worker.conversion import Converter
 from mailchute_worker.conversion.routing import why_not_installed
 from mailchute_worker.notices import relay
 
-_DATABASE_FIRST = "Mend the database first."
 _RELAY_FIX = (
     "Check that the relay runs, its address and password in MAILCHUTE_SMTP_RELAY_URL, and MAILCHUTE_NOTICE_FROM."
 )
@@ -27,10 +27,8 @@ def setup_checks(stores: Stores) -> list[Check]:
     settings = stores.settings
     return [
         Check("permissions", "The disk", partial(_permissions, settings), "Run as the user who owns these files."),
-        Check("postmaster", "The database", partial(_postmaster, stores), _DATABASE_FIRST),
-        Check("relay", "The relay", partial(_relay, settings), _RELAY_FIX)
-        if settings.smtp_relay_url
-        else Check("relay", "The database", partial(_without_relay, stores), _DATABASE_FIRST),
+        Check("postmaster", "The database", partial(_postmaster, stores), "Mend the database first."),
+        Check("relay", "The relay", partial(_relay, stores), _RELAY_FIX),
         Check("converter", "The converter", partial(_converter, settings), _CONVERTER_FIX, seconds=60),
     ]
 
@@ -63,14 +61,23 @@ def _postmaster(stores: Stores) -> list[Finding]:
 
 
 def _without_relay(stores: Stores) -> list[Finding]:
-    with suppress(Unavailable), stores.database.read() as connection:  # the database has a check of its own
-        if names := [each.name for each in list_mailboxes(connection) if each.notify or each.receipts]:
+    with suppress(Unavailable):  # the database has a check of its own
+        if names := Question("The database", partial(_mailboxes_that_send, stores)).answer():
             who = names[0] + (f" and {len(names) - 1} more" if names[1:] else "")
             return [warning(f"No notice or receipt is sent for {who}.", "Set MAILCHUTE_SMTP_RELAY_URL.")]
     return [skipped("None is set, so no notices or receipts are sent.")]
 
 
-def _relay(settings: Settings) -> Iterator[Finding]:
+def _mailboxes_that_send(stores: Stores) -> list[str]:
+    with stores.database.read() as connection:
+        return [each.name for each in list_mailboxes(connection) if each.notify or each.receipts]
+
+
+def _relay(stores: Stores) -> Iterable[Finding]:
+    return _try_relay(stores.settings) if stores.settings.smtp_relay_url else _without_relay(stores)
+
+
+def _try_relay(settings: Settings) -> Iterator[Finding]:
     """A mail to nobody goes through TLS, login and MAIL FROM, and ends there."""
     try:
         relay._hand_over(settings, relay.compose(settings, "probe", [], "", ""), relay.own_address(settings), [])
