@@ -21,6 +21,7 @@ CONFIG = FOLDER / "config.toml"
 MAILCHUTE = [sys.executable, "-m", "mailchute_console", "--config", str(CONFIG)]
 # Variables would win over the config file, and could point the demo at real services.
 VARIABLES = {name: value for name, value in os.environ.items() if not name.startswith(("MAILCHUTE_", "EMAIL_DOC_"))}
+VARIABLES["MAILCHUTE_DNS_SERVERS"] = "127.0.0.1:1"  # the demo asks the network nothing
 
 
 def main() -> None:

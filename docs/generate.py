@@ -13,8 +13,8 @@ _GENERATED = "<!-- Written by scripts/reference. Change the code, not this page.
 _ABOUT_SETTINGS = """\
 Each setting is a variable, or a key in a TOML file: `MAILCHUTE_MAX_PARTS=2000` is `max_parts = 2000`. A variable wins
 over the file, and an empty one counts as unset. The file is the one given by `--config`, else by `MAILCHUTE_CONFIG`,
-else `/etc/mailchute/config.toml` if that exists. Lists are separated by commas. A misspelt name is an error, and
-`mailchute config` shows what is in force.
+else `/etc/mailchute/config.toml` if that exists. Lists are separated by commas, and a size may be `40MB`.
+A misspelt name is an error, and `mailchute config` shows what is in force.
 
 With none of the stores set, everything is embedded. Set the database, both buckets and RabbitMQ together, or set
 `MAILCHUTE_DATA_DIR` as well to keep the rest embedded. S3 takes the usual `AWS_*` variables, which the file spells

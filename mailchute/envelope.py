@@ -14,4 +14,5 @@ class Envelope:
     client_helo: str = ""
     queue_id: str = ""
     vouched: bool = False  # an operator handed it in; only `import` and `deliver` set this
+    from_this_machine: bool = False  # `serve` took it on loopback, and so it counts as from a trusted relay
     received_at: datetime = field(default_factory=clock.now)

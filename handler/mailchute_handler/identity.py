@@ -21,7 +21,7 @@ def identify(content: bytes, envelope: Envelope) -> tuple[str, str]:
     body_start = _end_of(_HEADER, content, header_start)
     header, body = content[header_start:body_start], _body_digest(content, body_start)
     mail_id = _digest(without_stamps(envelope.sender), envelope.recipient.lower(), _naming_fields(header), body)
-    route = envelope.sender, envelope.client_address, envelope.client_helo, envelope.vouched
+    route = envelope.sender, envelope.client_address, envelope.client_helo, envelope.vouched, envelope.from_this_machine
     return mail_id[:32], _digest(route, hashlib.sha256(header).hexdigest(), body, len(content))[:16]
 
 

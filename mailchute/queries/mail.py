@@ -1,5 +1,6 @@
 """Finds mail, and tells the story of one."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -14,6 +15,7 @@ from mailchute.queries.listing import Filter, Position, conditions, full_id, new
 from mailchute.records import Mail, Part
 from mailchute.stores.raw import Copy, RawStore
 from mailchute.tables.mail import copies, history, mailboxes, mails, parts
+from mailchute.tables.tasks import tasks
 
 _MAILS = select(
     *(mails.c[field.name] for field in fields(Mail) if field.name != "mailbox"), mailboxes.c.name.label("mailbox")
@@ -84,7 +86,13 @@ def find_mail(connection: Connection, mail_id: str) -> Mail | None:
 
 
 def get_mail(connection: Connection, short_id: str, org: str | None = None) -> Mail:
-    if (mail := find_mail(connection, full_id(connection, mails.c.id, short_id, org, "mail"))) is None:
+    try:
+        mail = find_mail(connection, full_id(connection, mails.c.id, short_id, org, "mail"))
+    except NotFound:
+        if org is None:  # a mail has no organization until it is judged
+            _refuse_if_waiting(connection, short_id.strip().lower())
+        raise
+    if mail is None:
         raise NotFound(f"There is no mail {short_id!r}.")
     return mail
 
@@ -117,3 +125,11 @@ def raw_copy(raw: RawStore, mail: Mail) -> Copy:
     if (copy := raw.get(mail.raw_key)) is None:
         raise NotFound(f"The raw store no longer has {mail.raw_key}. Restore it from a backup.")
     return copy
+
+
+def _refuse_if_waiting(connection: Connection, short_id: str) -> None:
+    if re.fullmatch("[0-9a-f]{4,}", short_id):
+        job = connection.execute(select(tasks.c.last_error).where(tasks.c.id.like(f"%:raw/%/{short_id}%"))).first()
+        if job is not None:
+            cause = f"The last attempt ended so: {job.last_error}" if job.last_error else "It waits for a worker"
+            raise NotFound(f"Mail {short_id} is stored, but not judged yet. {cause}. See `mailchute status`.")

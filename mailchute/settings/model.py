@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
-from mailchute.settings.values import CommaSeparated, Domain, HostAndPort, Port, url_of
+from mailchute.settings.values import Bytes, CommaSeparated, Domain, HostAndPort, Port, url_of
 
 MIB = 1 << 20
 LOCAL_DOMAIN = "mailchute.test"
@@ -54,15 +54,13 @@ class Settings(BaseModel):
     )
 
     # Limits
-    max_mail_bytes: PositiveInt = Field(
-        default=25 * MIB, description="Largest mail. Larger ones are refused during SMTP."
-    )
+    max_mail_bytes: Bytes = Field(default=25 * MIB, description="Largest mail. Larger ones are refused during SMTP.")
     max_parts: PositiveInt = Field(default=1000, description="Most parts in one mail, wrappers included.")
     max_mime_depth: PositiveInt = Field(default=50, description="Deepest MIME nesting.")
     max_wrapper_depth: PositiveInt = Field(
         default=5, description="Deepest nesting of wrappers, such as a ZIP in a mail."
     )
-    max_unpacked_bytes: PositiveInt = Field(default=200 * MIB, description="Most bytes unpacked from one mail.")
+    max_unpacked_bytes: Bytes = Field(default=200 * MIB, description="Most bytes unpacked from one mail.")
 
     # Postfix and the handler
     socket_dir: Path = Field(default=Path("/run/mailchute"), description="Folder of the handler's Unix sockets.")
@@ -124,7 +122,7 @@ class Settings(BaseModel):
     convert_models: bool = Field(default=False, description="Read scans and photos with Docling's model pipeline.")
     convert_processes: PositiveInt = Field(default=1, description="Converter processes per worker.")
     convert_timeout_seconds: PositiveFloat = Field(default=120, description="Time limit for converting one file.")
-    convert_memory_bytes: PositiveInt = Field(default=4096 * MIB, description="Memory limit of a converter process.")
+    convert_memory_bytes: Bytes = Field(default=4096 * MIB, description="Memory limit of a converter process.")
     webhook_private_networks: Networks = Field(default=(), description="Private networks that webhooks may call.")
     webhook_timeout_seconds: PositiveFloat = Field(default=30, description="Time limit for one webhook call.")
     command_timeout_seconds: PositiveFloat = Field(

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from mailchute.addresses import ascii_domain
+from mailchute.text import parse_byte_size
 
 
 def _split_at_commas(value: object) -> object:
@@ -36,6 +37,9 @@ def url_of(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+Bytes = Annotated[
+    int, BeforeValidator(lambda size: parse_byte_size(size) if isinstance(size, str) else size), Field(gt=0)
+]
 CommaSeparated = BeforeValidator(_split_at_commas)
 Domain = Annotated[str, AfterValidator(ascii_domain)]
 HostAndPort = Annotated[tuple[str, int], BeforeValidator(_host_and_port)]

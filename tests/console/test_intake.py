@@ -41,6 +41,19 @@ def test_deliver_defers_with_one_line(embedded, content, variables, cause):
     assert line.startswith("4.3.0 ") and cause in line and "secret" not in line
 
 
+def test_deliver_takes_an_envelope_as_people_type_it(embedded):
+    for mistake in ("--recipient", "acme/hq"), ("--recipient", ""), ("--client-address", "mx.vendor.example"):
+        assert "is not an" in deliver(embedded, invoice("Invoice"), *mistake, code=75).stderr
+    deliver(embedded, invoice("Invoice"), "--recipient", f"<{embedded.mailbox().address}>", "--sender", "<>")
+    embedded.drain()
+    assert [(mail.mailbox, mail.sender) for mail in embedded.mail()] == [("acme/hq", "")]
+
+
+def test_a_mail_that_waits_for_a_worker_is_not_called_missing(embedded):
+    [accepted] = deliver(embedded, invoice("Invoice"), "--json").json
+    assert "stored, but not judged yet" in embedded.cli("mail", "show", accepted["id"][:8], code=1).stderr
+
+
 def test_import_reads_files_mboxes_maildirs_and_folders(embedded, tmp_path):
     saved, quoting = tmp_path / "saved", b"From: a@a.example\nSubject: %b\n\nHi\n\nFrom here on\n>From 10:30\n"
     files = {

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Iterator
+from ipaddress import ip_address
 from pathlib import Path
 
 import click
 
+from mailchute.addresses import split_address
 from mailchute.envelope import Envelope
-from mailchute.errors import MailchuteError
+from mailchute.errors import BadInput, MailchuteError
 from mailchute.records import Mail
 from mailchute_console.context import open_stores, operator
 from mailchute_console.output import json_option, print_json, progress_bar, remark, say
@@ -22,8 +24,8 @@ from mailchute_handler.pipe import DEFERRED
 @json_option
 def deliver(sender: str, recipient: str, client_address: str | None, as_json: bool) -> None:
     """Accept one mail from standard input, for a worker to process. Exits 0, or 75 if it was not accepted."""
-    envelope = Envelope(sender, recipient, client_address or "", vouched=client_address is None)
     try:
+        envelope = _typed_envelope(sender, recipient, client_address)
         stores, content = open_stores(), sys.stdin.buffer.read()
         require_mail(content)
         receipt = knowing_repeats(stores, accept(stores, content, envelope), envelope)
@@ -54,6 +56,17 @@ def import_(paths: tuple[Path, ...], recipient: str, sender: str | None, unverif
     show_mail_list(_with_progress(job.run(paths)), as_json, if_empty="No mail was imported.")
     if job.failures or not job.imported:
         sys.exit(1)
+
+
+def _typed_envelope(sender: str, recipient: str, client_address: str | None) -> Envelope:
+    sender, recipient = (address.strip().removeprefix("<").removesuffix(">") for address in (sender, recipient))
+    if not all(split_address(recipient)):
+        raise BadInput(f"The recipient {recipient!r} is not an address. `mailchute mailbox list` shows them.")
+    try:
+        client = str(ip_address(client_address)) if client_address else ""
+    except ValueError:
+        raise BadInput(f"The client address {client_address!r} is not an IP address.") from None
+    return Envelope(sender, recipient, client, vouched=client_address is None)
 
 
 def _with_progress(mails: Iterator[Mail]) -> Iterator[Mail]:

@@ -3,6 +3,7 @@
 import re
 import socket
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from mailchute.envelope import Envelope
 from mailchute.settings import Settings
@@ -16,37 +17,40 @@ _LARGEST_FROM_AN_MTA = 1 << 30
 
 
 def speak_smtp(intake: Intake, book: AddressBook, settings: Settings, client: socket.socket) -> None:
-    origin = {"ADDR": client.getpeername()[0]}
-    _Dialogue(Wire(client), intake, book.answer, settings.max_mail_bytes, origin, is_lmtp=False).hold()
+    """The trust in loopback goes into the envelope, so that it holds for any worker and for a replay."""
+    is_trusted = "trusted_relays" not in settings.model_fields_set
+    _Dialogue(
+        Wire(client), intake, _Door(book.answer, settings.max_mail_bytes, client.getpeername()[0], is_trusted)
+    ).hold()
 
 
 def speak_lmtp(intake: Intake, client: socket.socket) -> None:
     """The MTA has accepted this mail already, so neither its address nor its size is a reason to refuse it."""
-    _Dialogue(Wire(client), intake, lambda _: Answer.ACCEPT, _LARGEST_FROM_AN_MTA, {}, is_lmtp=True).hold()
+    _Dialogue(Wire(client), intake, _Door(lambda _: Answer.ACCEPT, _LARGEST_FROM_AN_MTA, is_lmtp=True)).hold()
+
+
+@dataclass(frozen=True, slots=True)
+class _Door:
+    look_up: Callable[[str], Answer]
+    limit: int
+    client_address: str = ""
+    is_trusted: bool = False
+    is_lmtp: bool = False
 
 
 class _Dialogue:
-    def __init__(
-        self,
-        wire: Wire,
-        intake: Intake,
-        look_up: Callable[[str], Answer],
-        limit: int,
-        origin: dict[str, str],
-        *,
-        is_lmtp: bool,
-    ) -> None:
-        self._wire, self._intake, self._look_up, self._limit = wire, intake, look_up, limit
-        self._origin, self._is_lmtp = origin, is_lmtp
+    def __init__(self, wire: Wire, intake: Intake, door: _Door) -> None:
+        self._wire, self._intake, self._door = wire, intake, door
+        self._origin = {"ADDR": door.client_address}
         self._sender: str | None = None
         self._recipients: list[str] = []
         self._announced_size = 0
 
     def hold(self) -> None:
         commands = {"MAIL": self._mail, "RCPT": self._rcpt, "DATA": self._data, "RSET": self._reset}
-        commands |= {"LHLO": self._ehlo, "XFORWARD": self._xforward} if self._is_lmtp else {"EHLO": self._ehlo}
-        commands |= {"NOOP": lambda _: "250 2.0.0 Ok"} | ({} if self._is_lmtp else {"HELO": self._helo})
-        self._wire.reply(f"220 mailchute {'LMTP' if self._is_lmtp else 'ESMTP'}")
+        commands |= {"LHLO": self._ehlo, "XFORWARD": self._xforward} if self._door.is_lmtp else {"EHLO": self._ehlo}
+        commands |= {"NOOP": lambda _: "250 2.0.0 Ok"} | ({} if self._door.is_lmtp else {"HELO": self._helo})
+        self._wire.reply(f"220 mailchute {'LMTP' if self._door.is_lmtp else 'ESMTP'}")
         while True:
             verb, _, argument = self._wire.read_command().partition(" ")
             # A web page can make a browser post to a loopback port, and loopback mail is trusted.
@@ -58,14 +62,14 @@ class _Dialogue:
 
     def _helo(self, name: str) -> str:
         self._reset()
-        if not self._is_lmtp:
+        if not self._door.is_lmtp:
             self._origin["HELO"] = name
         return "250 mailchute"
 
     def _ehlo(self, name: str) -> str:
         self._helo(name)
-        offers = ["mailchute", f"SIZE {self._limit}", "8BITMIME", "SMTPUTF8", "PIPELINING"]
-        offers += ["XFORWARD ADDR HELO IDENT"] * self._is_lmtp
+        offers = ["mailchute", f"SIZE {self._door.limit}", "8BITMIME", "SMTPUTF8", "PIPELINING"]
+        offers += ["XFORWARD ADDR HELO IDENT"] * self._door.is_lmtp
         return "".join(f"250-{offer}\r\n" for offer in offers) + "250 ENHANCEDSTATUSCODES"
 
     def _xforward(self, attributes: str) -> str:
@@ -82,7 +86,7 @@ class _Dialogue:
             return "501 5.5.4 Write MAIL FROM:<address>"
         size = re.search(r"(?i)\bSIZE=([0-9]{1,20})", path[2])
         self._announced_size = int(size[1]) if size else 0
-        if self._announced_size > self._limit:
+        if self._announced_size > self._door.limit:
             return self._too_large()
         self._sender = _unquoted(path[1])
         return "250 2.1.0 Ok"
@@ -94,7 +98,7 @@ class _Dialogue:
             return "501 5.5.4 Write RCPT TO:<address>"
         if len(self._recipients) >= _MOST_RECIPIENTS:
             return "452 4.5.3 Too many recipients"
-        if (answer := self._look_up(_unquoted(path[1]))) is Answer.ACCEPT:
+        if (answer := self._door.look_up(_unquoted(path[1]))) is Answer.ACCEPT:
             self._recipients.append(_unquoted(path[1]))
         return answer
 
@@ -103,27 +107,30 @@ class _Dialogue:
             return "503 5.5.1 No valid recipient"
         self._wire.reply("354 End with a line that holds only a dot")
         with self._intake.room_for(max(self._announced_size, 1)):
-            content = self._wire.read_data(self._limit)
+            content = self._wire.read_data(self._door.limit)
             replies = [self._deliver(content, recipient) for recipient in self._recipients]
         self._reset()
         # SMTP has one reply for all, so the worst. The recipients that were served see the retry as a duplicate.
-        return "\r\n".join(replies) if self._is_lmtp else max(replies)
+        return "\r\n".join(replies) if self._door.is_lmtp else max(replies)
 
     def _deliver(self, content: bytes | None, recipient: str) -> str:
         if content is None:
             return self._too_large()
         address, helo, queue_id = (self._origin.get(name, "") for name in ("ADDR", "HELO", "IDENT"))
-        answer = self._intake.answer(content, Envelope(self._sender or "", recipient, address, helo, queue_id))
+        envelope = Envelope(
+            self._sender or "", recipient, address, helo, queue_id, from_this_machine=self._door.is_trusted
+        )
+        answer = self._intake.answer(content, envelope)
         return f"{250 if answer.startswith('2') else 451} {answer}"
 
     def _reset(self, _argument: str = "") -> str:
         self._sender, self._recipients = None, []
-        if self._is_lmtp:
+        if self._door.is_lmtp:
             self._origin.clear()  # XFORWARD speaks for one mail
         return "250 2.0.0 Ok"
 
     def _too_large(self) -> str:
-        return f"552 5.3.4 The mail is over the limit of {self._limit} bytes"
+        return f"552 5.3.4 The mail is over the limit of {self._door.limit} bytes"
 
 
 def _unquoted(address: str) -> str:
