@@ -1,6 +1,6 @@
 """The raw store, which is the source of truth. Nothing in it is ever changed.
 
-    raw/DAY/MAIL_ID-COPY_HASH.eml    one header line that holds the envelope, then the mail byte for byte
+    raw/DAY/MAIL_ID-COPY_HASH.eml    one header line that holds the envelope and the size, then the mail byte for byte
     notes/MAIL_ID/TIME-ACTION.json   what a person decided about that mail, or DNS proved about a copy
 
 The envelope is inside the object, not in its metadata, so that any tool that copies files makes a whole backup.
@@ -21,6 +21,12 @@ _ENVELOPE = b"X-Mailchute-Envelope: "
 _KEY = re.compile(r"raw/\d{4}-\d\d-\d\d/([0-9a-f]{32})-[0-9a-f]{16}\.eml")
 
 
+class Damaged(BadInput):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"The object {key} is damaged. Restore it from a backup.")
+        self.key = key
+
+
 @dataclass(frozen=True, slots=True)
 class Copy:
     key: str
@@ -39,27 +45,35 @@ def mail_id_of(key: str) -> str | None:
     return found[1] if found else None
 
 
+def first_line(copy: Copy) -> bytes:
+    envelope = {field.name: getattr(copy.envelope, field.name) for field in fields(Envelope)}
+    return _ENVELOPE + json.dumps(envelope | {"size": len(copy.content)}, default=datetime.isoformat).encode() + b"\r\n"
+
+
+def decode_copy(key: str, stored: bytes) -> Copy:
+    try:
+        end = stored.index(b"\r\n")
+        envelope = json.loads(stored[len(_ENVELOPE) : end])
+        envelope["received_at"] = datetime.fromisoformat(envelope["received_at"])
+        if envelope.pop("size") == len(stored) - end - 2:
+            return Copy(key, mail_id_of(key) or "", Envelope(**envelope), stored[end + 2 :])
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise Damaged(key)
+
+
 class RawStore:
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
 
     def put(self, copy: Copy) -> bool:
         """False if this very copy was there already."""
-        envelope = {field.name: getattr(copy.envelope, field.name) for field in fields(Envelope)}
-        line = _ENVELOPE + json.dumps(envelope, default=datetime.isoformat).encode() + b"\r\n"
-        return self.objects.put(copy.key, line, copy.content)
+        return self.objects.put(copy.key, first_line(copy), copy.content)
 
     def get(self, key: str) -> Copy | None:
-        mail_id = mail_id_of(key)
-        if mail_id is None or (stored := self.objects.get(key)) is None:
-            return None
-        try:
-            end = stored.index(b"\r\n")
-            envelope = json.loads(stored[len(_ENVELOPE) : end])
-            envelope["received_at"] = datetime.fromisoformat(envelope["received_at"])
-            return Copy(key, mail_id, Envelope(**envelope), stored[end + 2 :])
-        except (ValueError, KeyError, TypeError):
-            raise BadInput(f"The object {key} has no readable envelope. Restore it from a backup.") from None
+        """Raises `Damaged` for an object that was cut short or is no copy."""
+        stored = self.objects.get(key) if mail_id_of(key) else None
+        return None if stored is None else decode_copy(key, stored)
 
     def copies(self, day: date | None = None, mail_id: str = "", after: str = "") -> Iterator[Listed]:
         """Every copy, or those of a day, or of that day and the start of a mail id; by day, then by id."""
@@ -71,5 +85,10 @@ class RawStore:
 
     def notes(self, mail_id: str) -> list[Note]:
         """Oldest first."""
-        stored = [self.objects.get(item.key) for item in self.objects.list(f"notes/{mail_id}/")]
-        return [Note.decode(content) for content in stored if content]
+        return [note for item in self.objects.list(f"notes/{mail_id}/") if (note := self._note(item.key))]
+
+    def _note(self, key: str) -> Note | None:
+        try:
+            return None if (stored := self.objects.get(key)) is None else Note.decode(stored)
+        except (ValueError, KeyError, TypeError):
+            raise Damaged(key) from None

@@ -10,7 +10,7 @@ import redis
 from mailchute.envelope import Envelope
 from mailchute.errors import BadInput, Unavailable
 from mailchute.stores.jobs import Message, Queue, mail_job
-from mailchute.stores.raw import Copy
+from mailchute.stores.raw import Copy, first_line
 
 KEY = f"raw/2024-01-15/{'a' * 32}-{'b' * 16}.eml"
 
@@ -70,14 +70,16 @@ def test_a_copy_comes_back_byte_for_byte_with_its_envelope(each_way):
 
 def test_the_stored_form_of_a_copy_stays_readable(embedded):
     envelope = {"sender": "s@a.example", "recipient": "r@b.example", "client_address": "192.0.2.1", "client_helo": "h"}
-    envelope |= {"queue_id": "Q", "vouched": False, "received_at": "2024-01-15T10:30:00+00:00"}
+    envelope |= {"queue_id": "Q", "vouched": False, "size": 7, "received_at": "2024-01-15T10:30:00+00:00"}
     embedded.stores.raw.objects.put(KEY, b"X-Mailchute-Envelope: %b\r\nFrom: x" % json.dumps(envelope).encode())
     copy = embedded.stores.raw.get(KEY)
     assert (copy.content, copy.envelope.queue_id, copy.envelope.received_at.hour) == (b"From: x", "Q", 10)
 
 
-def test_an_object_without_an_envelope_is_named(embedded):
-    embedded.stores.raw.objects.put(KEY, b"From: a@b.example\r\n\r\n")
+@pytest.mark.parametrize("kept", [slice(0), slice(-1), slice(-7, None)], ids=["empty", "cut short", "no envelope"])
+def test_a_damaged_copy_is_named(embedded, kept):
+    copy = Copy(KEY, "a" * 32, Envelope("s@a.example", "r@b.example"), b"From: x")
+    embedded.stores.raw.objects.put(KEY, (first_line(copy) + copy.content)[kept])
     with pytest.raises(BadInput, match=KEY):
         embedded.stores.raw.get(KEY)
 
