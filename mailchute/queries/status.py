@@ -1,6 +1,6 @@
 """How things stand: the mail that needs a person, and the work that waits.
 
-An organization sees only the tasks that name one of its mailboxes, and no queue: a new mail's job belongs to nobody
+An organization sees only the tasks that name its mailboxes or mail, and no queue: a new mail's job belongs to nobody
 until a worker has read it.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select, true
 
 from mailchute import clock
 from mailchute.stores import Stores
@@ -118,6 +118,10 @@ def _last_error(connection: Connection, kind: str, org: str | None) -> str | Non
 def _of_org(org: str | None) -> ColumnElement[bool]:
     if org is None:
         return true()
-    by_id = tasks.c.payload["mailbox_id"].as_string().in_(select(mailboxes.c.id).where(mailboxes.c.org == org))
-    by_name = tasks.c.payload["mailbox"].as_string().in_(select(mailboxes.c.name).where(mailboxes.c.org == org))
-    return or_(by_id, by_name)
+    ids, names = (select(column).where(mailboxes.c.org == org) for column in (mailboxes.c.id, mailboxes.c.name))
+    after_kind = func.length(tasks.c.kind) + 2  # an id is "KIND:NAME", and a mailbox's lane "KIND MAILBOX_ID"
+    return or_(
+        *(func.substr(column, after_kind).in_(ids) for column in (tasks.c.id, tasks.c.lane)),
+        tasks.c.payload["mailbox"].as_string().in_(names),
+        exists().where(mails.c.id == tasks.c.payload["mail_id"].as_string(), mails.c.org == org),
+    )

@@ -56,15 +56,17 @@ def test_a_retried_task_has_waited_since_it_was_made_and_a_planned_one_since_it_
 def test_an_organization_sees_only_its_own_tasks_and_errors(each_database):
     system, leases = each_database, Leases(each_database.stores.database, "worker", 60)
     acme, other = system.mailbox("acme/hq"), system.mailbox("other/hq")
-    add(system, Task("call", "theirs", {"mailbox_id": other.id}))
+    add(system, Task("call", "theirs", lane=f"call {other.id}"))
     leases.postpone(leases.claim("call", 1), 600, "other.example is down", counts=True)
-    add(system, Task("call", "ours", {"mailbox_id": acme.id}))
-    system.receive(invoice("fine", pdf()), acme)
+    add(system, Task("call", "ours", lane=f"call {acme.id}"), Task("tell", acme.id))
+    add(system, Task("receipt", "a", {"mail_id": system.receive(invoice("fine", pdf()), acme).mail.id}))
     system.accept(invoice("not read yet", pdf()), acme)
     ours = by_kind(system, "acme")
     assert {kind: (each.waiting, each.last_error) for kind, each in ours.items()} == {
         "call": (1, None),
         "publish": (1, None),
+        "receipt": (1, None),
+        "tell": (1, None),
     }
     assert list(by_kind(system, "other")) == ["call"]
 
