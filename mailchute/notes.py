@@ -19,6 +19,7 @@ class Action(StrEnum):
     ERASED = "erased"  # covers the copies received until then
     PROVED = "proved"  # key, proof
     JUDGED_AGAIN = "judged_again"  # from, to, documents. A result, not a fact, so it is only in the database
+    REBUILT = "rebuilt"  # document_ids. An earlier database announced all this. Also only in the database
 
 
 _SENTENCES = {
@@ -29,6 +30,7 @@ _SENTENCES = {
     Action.ERASED: "{actor} erased it.",
     Action.PROVED: "DNS proved its sender.",
     Action.JUDGED_AGAIN: "{actor} had it judged again: {from} became {to}, with {documents} new document(s).",
+    Action.REBUILT: "{actor} rebuilt its record from the raw store.",
 }
 
 

@@ -13,9 +13,9 @@ from mailchute import clock
 from mailchute.addresses import split_address
 from mailchute.errors import BadInput, first_complaint
 from mailchute.mailboxes.directory import get_mailbox
-from mailchute.mailboxes.issuing import named_address, opaque_address
+from mailchute.mailboxes.issuing import named_address, opaque_address, username_of
 from mailchute.mailboxes.model import Mailbox, Rules, full_name
-from mailchute.mailboxes.whitelist import parse_entries
+from mailchute.mailboxes.whitelist import parse_entries, refuse_public_wildcards
 from mailchute.settings import Settings
 from mailchute.stores.database import Database, insert_new, take_lock
 from mailchute.tables.mail import addresses, mailboxes
@@ -23,7 +23,7 @@ from mailchute.vocabulary import Output
 
 Changes = Mapping[str, Any]
 Model = TypeVar("Model", bound=Rules)
-GRACE_DAYS = 30
+GRACE_DAYS, _MOST_GRACE_DAYS = 30, 36500
 
 
 def create_mailbox(
@@ -37,6 +37,7 @@ def create_mailbox(
     domain: str | None = None,
 ) -> Mailbox:
     chosen = validated(Rules, rules or {})
+    refuse_public_wildcards(_senders(chosen))
     name, domain = _checked_name(name), _served(domain, settings)
     if opaque is None:
         opaque = chosen.output != Output.DOCUMENTS and username is None
@@ -57,6 +58,7 @@ def change_mailbox(
         take_lock(connection, "mailboxes")
         before = get_mailbox(connection, name)
         after = validated(Mailbox, dict(before) | dict(changes(before)))
+        refuse_public_wildcards(_senders(after) - _senders(before))
         if before.whitelist and not after.whitelist and not allow_anyone:
             raise BadInput(f"With no whitelist, anyone could send to {name}. Pass --allow-anyone if you mean that.")
         save_mailbox(connection, after)
@@ -80,17 +82,22 @@ def rename_mailbox(
     database: Database, name: str, new_name: str, *, username: str | None = None, grace_days: float = GRACE_DAYS
 ) -> Mailbox:
     """Draws a new address, also where the name stays. No former address outlasts the grace period."""
+    if not 0 <= grace_days <= _MOST_GRACE_DAYS:
+        raise BadInput(f"The grace period must be from 0 to {_MOST_GRACE_DAYS} days.")
 
     def renamed(old: Mailbox) -> Changes:
         target = _checked_name(new_name if "/" in new_name else f"{old.org}/{new_name}")
         if target.partition("/")[0] != old.org:
             raise BadInput(f"A mailbox stays in its organization, so the new name must start with {old.org}/.")
         opaque, until = old.opaque and username is None, clock.now() + timedelta(days=grace_days)
+        kept = username_of(old.address) if target == old.name and not old.opaque else None
         former = [(each.address, min(each.accepted_until, until)) for each in old.former_addresses]
         return {
             "name": target,
             "opaque": opaque,
-            "address": _new_address(target, old, username, opaque, split_address(old.address)[1]),
+            "address": _new_address(
+                target, old, kept if username is None else username, opaque, split_address(old.address)[1]
+            ),
             "former_addresses": [{"address": a, "accepted_until": u} for a, u in [*former, (old.address, until)]],
         }
 
@@ -131,6 +138,10 @@ def validated(model: type[Model], values: Changes) -> Model:
 
 def new_secret() -> str:
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def _senders(rules: Rules) -> set[str]:
+    return {*rules.whitelist, *rules.forwarders}
 
 
 def _new_address(name: str, rules: Rules, username: str | None, opaque: bool, domain: str) -> str:

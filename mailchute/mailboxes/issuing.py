@@ -23,6 +23,10 @@ def named_address(name: str, username: str | None, tags: Sequence[str], domain: 
     return f"{username}-{_random(_RANDOM_LENGTH)}@{domain}"
 
 
+def username_of(address: str) -> str | None:
+    return address.partition("@")[0].rpartition("-")[0] or None
+
+
 def _default_username(name: str, tags: Sequence[str]) -> str:
     room = LONGEST_LOCAL_PART - len("-+") - _RANDOM_LENGTH - max(map(len, tags))
     return re.sub(r"[/.]+", "-", name)[: max(1, min(room, _LONGEST_USERNAME))].rstrip("-")

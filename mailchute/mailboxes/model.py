@@ -12,7 +12,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    PositiveInt,
     model_validator,
 )
 
@@ -50,6 +49,7 @@ def _file_type(name: str) -> str:
 
 _Listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value or ())
 Entries = Annotated[tuple[str, ...], _Listed, AfterValidator(parse_entries)]
+Size = Annotated[int, Field(gt=0, le=1 << 40)]
 Url = Annotated[str, url_of("http", "https")]
 
 
@@ -80,7 +80,7 @@ class Rules(BaseModel):
     types: Annotated[tuple[Annotated[str, AfterValidator(_file_type)], ...], CommaSeparated, Field(min_length=1)] = (
         DEFAULT_TYPES
     )
-    max_file_bytes: PositiveInt = 10 << 20
+    max_file_bytes: Size = 10 << 20
     body_as_document: bool = False
 
     notify: Annotated[tuple[str, ...], _Listed, AfterValidator(parse_addresses)] = ()
@@ -91,10 +91,10 @@ class Rules(BaseModel):
     target_url: Url | None = None
     target_command: tuple[str, ...] = ()
     trigger: bool = True
-    max_emails: PositiveInt = 100
+    max_emails: Annotated[int, Field(gt=0, le=10_000)] = 100  # a run's ids must fit into one query
     include_attachments: bool = True
     parse_mail: bool = True
-    max_payload_bytes: PositiveInt = 100_000
+    max_payload_bytes: Size = 100_000
 
     @model_validator(mode="after")
     def _one_target_each(self) -> Self:

@@ -5,16 +5,15 @@ from collections.abc import Iterable
 
 from mailchute.addresses import ascii_domain, split_address
 from mailchute.errors import BadInput
+from mailchute.mailboxes.organisations import organisation_of
+from mailchute.mailboxes.pasting import entry_words
 
-_QUOTED_NAME = re.compile(r'"[^"\n]*"[ \t]*(?=<)')
-_LIKE_AN_ENTRY = re.compile(r"@|\w\.\w\w")
 _LOCAL_PART = re.compile(r'[^\s@<>()\[\]:;,"\\*\x00-\x1f]{1,64}')
-_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f]")
 
 
 def parse_entries(pasted: Iterable[str]) -> tuple[str, ...]:
     """Entries as people type or paste them, apart by commas, semicolons, spaces or lines."""
-    words = [word for text in pasted for word in _words(text)]
+    words = [word for text in pasted for word in entry_words(text)]
     return tuple(dict.fromkeys(_entry(word) for word in words))
 
 
@@ -26,6 +25,13 @@ def parse_addresses(pasted: Iterable[str]) -> tuple[str, ...]:
     return entries
 
 
+def refuse_public_wildcards(entries: Iterable[str]) -> None:
+    """For entries that are being added: it loads a long list, which may have grown since others were stored."""
+    for entry in entries:
+        if entry.startswith("*.") and organisation_of(suffix := entry.removeprefix("*.")) is None:
+            raise BadInput(f"Anyone can get a domain that {entry} matches. Name the sender's own: *.vendor.{suffix}.")
+
+
 def matching_entries(entries: Iterable[str], address: str) -> set[str]:
     local, domain = split_address(address)
     if not (local and domain):
@@ -33,20 +39,6 @@ def matching_entries(entries: Iterable[str], address: str) -> set[str]:
     labels = domain.split(".")
     wildcards = (f"*.{'.'.join(labels[start:])}" for start in range(len(labels)))
     return {f"{local}@{domain}", domain, *wildcards}.intersection(entries)
-
-
-def _words(text: str) -> list[str]:
-    """Leaves out the name before each <address>. It may hold a comma, but never reaches back over another entry."""
-    words: list[str] = []
-    for line in re.split(r"[;\r\n]", _QUOTED_NAME.sub("", _INVISIBLE.sub("", text))):
-        *before_each_address, rest = re.split(r"<([^<>]*)>", line)
-        for before, address in zip(before_each_address[::2], before_each_address[1::2], strict=True):
-            *earlier, name = before.split(",")
-            words += [word for word in " ".join(earlier).split() if _LIKE_AN_ENTRY.search(word)]
-            words += [word for word in name.split()[:-1] if "@" in word]
-            words.append(address.strip())
-        words += re.findall(r"[^\s,]+", rest)
-    return words
 
 
 def _entry(word: str) -> str:

@@ -92,3 +92,21 @@ def test_every_cell_that_a_spreadsheet_writes_comes_back(body, delimiter):
     csv.writer(file, delimiter=delimiter).writerows([["x", "y", "z"], *body])
     stripped = [[cell.strip() for cell in record] for record in body]
     assert rows(file.getvalue()) == [dict(zip("xyz", record, strict=True)) for record in stripped if any(record)]
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ("Statement,ACME Ltd\nInvoice,Date,Amount\nA-1,2026-01-02,5", "Invoice Date Amount"),
+        ("Customer,ACME\nCurrency,EUR\nInvoice,Date,Net,Tax\nA-1,2026-01-02,5,1", "Invoice Date Net Tax"),
+        ("Customer;ACME Ltd;\n;;\nItem;Colour;Size\nBolt;red;small", "Item Colour Size"),
+        ("Customer;ACME Ltd;\n\nItem;Amount\nBolt;5", "Item Amount"),
+        ("Open items, January\nInvoice,Amount\nA-1,5", "Invoice Amount"),
+        ("Name,City\nAnn,Oslo,new,paid\nBob,Rome,old,due", "Name City column 3 column 4"),
+        ("Name, City\nAnn,Oslo\nBob,Rome", "Name City"),
+        ("Name,City\n\nAnn,Oslo\nBob,Rome", "Name City"),
+        ("Item,Amount\nBolt,unknown\nNut,5", "Item Amount"),
+    ],
+)
+def test_two_cells_are_a_title_only_where_something_tells_them_from_a_header(text, header):
+    assert " ".join(rows(text)[0]) == header

@@ -175,3 +175,24 @@ def test_another_organization_finds_no_run(system, hook):
         retry_run(system.stores.database, run.id, "rival")
     with pytest.raises(NotFound), system.stores.database.read() as connection:
         get_run(connection, run.id, "rival")
+
+
+def test_a_start_by_hand_joins_the_run_that_waits(system, hook):
+    system.configure(retry_seconds=600)
+    mailbox, hook.status = system.mailbox(output="inbox", target_url=hook.url), 503
+    for subject in "ab":
+        system.receive(letter(subject), mailbox)
+        system.drain()
+    assert start_run(system.stores, mailbox.name).id == runs_of(system)[1].id
+    assert statuses(system) == ["retrying", "queued"]
+
+
+def test_a_webhook_that_is_gone_is_not_tried_again(system, hook):
+    system.configure(convert=False)
+    hook.status = 410
+    system.receive(
+        letter("a", ("a.csv", TABLE)), system.mailbox(output="inbox", target_url=hook.url, event_url=hook.url)
+    )
+    system.drain()
+    assert (statuses(system), len(hook.calls), system.tasks("run"), system.tasks("call")) == (["failed"], 2, [], [])
+    assert "410" in runs_of(system)[0].error

@@ -193,3 +193,36 @@ def test_a_40_mb_mail_works_with_the_limit_raised(system, hook):
     [item] = items_of(system)
     assert (item.kind, sha256(work_item_file(system.stores, item, "big.bin"))) == ("parsed", sha256(file))
     assert hook.calls[0].json["rows"][0]["attachments"][0]["size"] == len(file)
+
+
+def test_a_bad_item_is_tried_again_alone(system, tmp_path):
+    system.configure(convert=False, retry_seconds=600)
+    script = 'cat >> "$0"; ! grep -q poison "$RC_WORKITEM_INPUT_PATH"'
+    command = ("sh", "-c", script, str(tmp_path / "calls"))
+    filled(system, letter("one"), letter("poison"), letter("two"), target_command=command, trigger=False)
+    system.cli("runs", "start", "acme/hq")
+    for _ in range(3):
+        system.drain()
+        system.cli("runs", "retry", runs_of(system)[0].id)
+    one, bad, two = (item.id for item in items_of(system))
+    calls = [sorted(json.loads(line)["work_item_ids"]) for line in (tmp_path / "calls").read_text().splitlines()]
+    assert calls == [sorted([one, bad, two]), [one], [bad], [two], [bad]]
+    assert [item.status for item in items_of(system)] == ["completed", "waiting", "completed"]
+
+
+def test_an_attached_mail_with_no_document_is_a_file(system):
+    bare = letter("bare", text="Order 7")
+    full, nested = letter("full", ("a.csv", TABLE)), letter("nested", ("inner.eml", bare))
+    filled(system, letter("forwards", ("bare.eml", bare), ("full.eml", full), ("nested.eml", nested)))
+    [item] = items_of(system)
+    assert list(item.attached) == ["bare.eml", "a.csv", "nested.eml"]
+    assert work_item_file(system.stores, item, "bare.eml") == bare
+
+
+@pytest.mark.parametrize(
+    "meta", ["<meta charset={}>", '<META http-equiv="Content-Type" content="text/html; charset={}">']
+)
+def test_the_html_file_says_that_it_is_utf_8(system, meta):
+    filled(system, letter("html", html=meta.format("iso-8859-1") + "Grüße, charset=x"))
+    html = work_item_file(system.stores, items_of(system)[0], "__mail.html")
+    assert html.decode().strip() == meta.format("utf-8") + "Grüße, charset=x"

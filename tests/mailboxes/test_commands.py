@@ -58,6 +58,13 @@ def test_a_domain_for_each_tenant(embedded):
         (["create", "a/b", "--webhook", "ftp://a.example"], "must start with http"),
         (["set", "acme/hq", "--remove-whitelist", "vendor.example"], "--allow-anyone"),
         (["set", "acme/hq", "--remove-whitelist", "else.example"], "is not on the whitelist"),
+        (["create", "a/b", "--whitelist", "*.co.uk"], "Anyone can get"),
+        (["set", "acme/hq", "--no-proof", "*.onmicrosoft.com"], "Anyone can get"),
+        (["set", "acme/hq", "--forwarder", "*.co.uk"], "Anyone can get"),
+        (["set", "acme/hq", "--max-emails", "9" * 30], "10000"),
+        (["set", "acme/hq", "--max-file-size", "9" * 30], "Bad max file bytes"),
+        (["set", "acme/hq", "--max-payload-size", "9" * 30], "Bad max payload bytes"),
+        (["rename", "acme/hq", "--grace-days", "nan"], "from 0 to"),
         (["set", "acme/none", "--owner", "x"], "no mailbox"),
         (["rename", "acme/hq", "other/hq"], "stays in its organization"),
     ],
@@ -122,3 +129,30 @@ def test_an_import_neither_takes_an_address_nor_revives_one(embedded):
     thief = json.dumps(old | {"id": "f" * 32, "name": "other/hq"}).encode()
     assert "belongs to another mailbox" in embedded.cli("mailbox", "import", "-", input=thief, code=1).stderr
     assert mailbox(embedded, "import", "-", input=json.dumps(old).encode())["address"] == renamed["address"]
+
+
+def test_a_stored_wildcard_that_has_become_public_blocks_no_change(embedded):
+    mailbox(embedded, "create", "acme/hq")
+    [exported] = embedded.cli("mailbox", "export").json
+    mailbox(embedded, "import", "-", input=json.dumps(exported | {"domain_whitelist": ["*.co.uk"]}).encode())
+    box = mailbox(embedded, "set", "acme/hq", "--whitelist", "*.vendor.co.uk")
+    assert box["domain_whitelist"] == ["*.co.uk", "*.vendor.co.uk"]
+
+
+def test_a_new_address_under_the_same_name_keeps_its_username(embedded):
+    old = mailbox(embedded, "create", "acme/hq", "--username", "our-bills")["address"]
+    new = mailbox(embedded, "rename", "acme/hq", "--grace-days", "0")["address"]
+    assert new != old
+    assert re.fullmatch("our-bills-[a-z0-9]{6}@.*", new)
+
+
+@pytest.mark.parametrize(("option", "kind"), [("--target-url", "target"), ("--webhook", "event")])
+def test_an_empty_value_removes_only_its_own_kind_of_target(embedded, option, kind):
+    def after(*options):
+        box = mailbox(embedded, "set", "acme/hq", *options)
+        return box[f"{kind}_url"], box[f"{kind}_command"]
+
+    mailbox(embedded, "create", "acme/hq", f"--{kind}-command", "true")
+    assert after(option, "") == (None, ["true"])
+    assert after(option, "https://a.example/") == after(f"--{kind}-command", "") == ("https://a.example/", [])
+    assert after(option, "") == (None, [])

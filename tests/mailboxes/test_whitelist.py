@@ -15,10 +15,16 @@ from mailchute.mailboxes.whitelist import matching_entries, parse_entries
         ("Vendor.Example Billing <ar@vendor.example>", ["ar@vendor.example"]),
         ('"Billing, a.example" <ar@vendor.example>, b.example', ["ar@vendor.example", "b.example"]),
         (
-            "a.example, Billing, Vendor Ltd. <ar@vendor.example>\r\nb@b.example",
+            "a.example; Billing, Vendor Ltd. <ar@vendor.example>\r\nb@b.example",
             ["a.example", "ar@vendor.example", "b@b.example"],
         ),
         ("ar@vendor.example <ar@vendor.example>", ["ar@vendor.example"]),
+        ("a@a.example, Name <b@b.example>, c.example", ["a@a.example", "b@b.example", "c.example"]),
+        ("c.example, @a.example, Major, Mary <b@b.example>", ["c.example", "a.example", "b@b.example"]),
+        ('c.example, "St.John, Mary" <b@b.example>', ["c.example", "b@b.example"]),
+        ("Amazon.com <ar@amazon.example>", ["ar@amazon.example"]),
+        ("'a@a.example' <A@a.example>, m.major <m.major@b.example>", ["a@a.example", "m.major@b.example"]),
+        ("@a.example @b.example", ["a.example", "b.example"]),
         ("a.example,,a.example;\n", ["a.example"]),
     ],
 )
@@ -51,3 +57,23 @@ def test_what_is_no_entry_is_named(pasted):
 )
 def test_matching(entry, address, matches):
     assert bool(matching_entries([entry], address)) is matches
+
+
+@pytest.mark.parametrize(
+    ("pasted", "advice"),
+    [
+        ("Vendor.com, Inc. <ar@vendor.example>", "double quotes"),
+        ("St.John, Mary <m@b.example>", "double quotes"),
+        ("vendor.example Billing <ar@paper.example>", "semicolon"),
+        ("vendor.example, Billing <ar@paper.example>", "semicolon"),
+        ("mail.vendor.example <ar@mail.paper.example>", "semicolon"),
+        ("a@a.example <b@b.example>", "semicolon"),
+        ("a@a.example via Portal <b@b.example>", "semicolon"),
+        ("john.smith @vendor.example", "Take out the space"),
+        ("john.smith @vendor.example, Name <b@b.example>", "Take out the space"),
+        ("vendor, a@a.example, Name <b@b.example>", "is not an address"),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(pasted, advice):
+    with pytest.raises(BadInput, match=advice):
+        parse_entries([pasted])

@@ -149,3 +149,12 @@ def test_disposable_domains_are_held_unless_named_exactly(system, tmp_path):
     assert fate(system.receive(bill(From="a@burner.example"), listed, "a@burner.example").mail) == "operator"
     assert fate(system.receive(bill(From="b@burner.example"), listed, "b@burner.example").mail) == DISPOSABLE
     assert fate(system.receive(bill(From="a@burner.example"), listed, client_address=FORGER_IP).mail) == UNVERIFIED
+
+
+def test_with_the_null_sender_only_dkim_proves_from(system, box, signer):
+    def arrive(mail):
+        return system.receive(mail, box, "", client_address=VENDOR_IP, client_helo="vendor.example").mail
+
+    unsigned = arrive(bill())
+    assert (fate(unsigned), fate(arrive(signer.sign(bill())))) == (UNVERIFIED, "dkim")
+    assert "no envelope sender" in unsigned.detail

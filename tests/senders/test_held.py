@@ -82,3 +82,21 @@ def test_a_verified_second_copy_frees_a_held_mail(system, box):
         system.drain()
         assert [fate(mail) for mail in system.mail()] == [expected]
     assert len(system.documents()) == 1
+
+
+def test_a_release_keeps_a_tag_that_is_not_enabled_only_if_that_was_the_reason(system, box):
+    def released(tag, client):
+        return system.decide.release(system.receive(bill(), box.address_for(tag), client_address=client).mail.id).tag
+
+    assert released("junk", FORGER_IP) == "ap-bills"
+    assert released("ar-invoices", FORGER_IP) == "ar-invoices"
+    assert released("junk", VENDOR_IP) == "junk"
+
+
+def test_allow_adds_no_entry_that_would_change_nothing(system, box, forged):
+    two_authors = system.receive(f"From: {FORGER}\r\n".encode() + bill(), box, client_address=FORGER_IP).mail
+    for mail in forged, two_authors:
+        assert "mail release" in system.cli("mail", "allow", mail.id, code=1).stderr
+    system.cli("mail", "allow", system.receive(bill(), box.address_for("junk"), client_address=VENDOR_IP).mail.id)
+    [shown] = system.cli("mailbox", "show", box.name, "--json").json
+    assert (shown["address_whitelist"], shown["domain_whitelist"]) == ([], ["vendor.example"])

@@ -134,7 +134,7 @@ def test_added_headers_that_change_what_is_read(dns, signer, added, reason):
 
 def test_repeated_headers_that_are_signed_or_harmless(dns, signer):
     signed = signer.sign(b"Subject: Again\r\n" + MAIL, headers=["From", "from", "subject", "Subject", "subject", "to"])
-    assert proof_of(dns, b"To: ap@customer.example\r\n" + signed).dkim_domains == VENDOR
+    assert proof_of(dns, b"Received: by mx\r\n" + signed).dkim_domains == VENDOR
 
 
 @pytest.mark.parametrize(
@@ -284,3 +284,11 @@ def test_importing_loads_no_heavy_library():
         "print({'dkim', 'spf', 'dns', 'publicsuffixlist', 'disposable_email_domains'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "set()\n"
+
+
+@pytest.mark.parametrize("name", ["Reply-To", "To", "Cc"])
+def test_an_added_address_header_cannot_stand_in_for_the_signed_one(dns, signer, name):
+    mail = b"Reply-To: ar@vendor.example\r\nCc: ar@vendor.example\r\n" + MAIL
+    signed = signer.sign(mail, headers=["from", "reply-to", "to", "cc"])
+    assert proof_of(dns, signed).dkim_domains == VENDOR
+    assert_refused(proof_of(dns, f"{name}: x@forger.example\r\n".encode() + signed), f"added {name}")

@@ -78,6 +78,8 @@ def changes_from(rules: Rules, options: dict[str, Any]) -> dict[str, Any]:
     changes["notify"] = edited(rules.notify, take("notify"), take("remove_notify"), "the list to notify")
     changes |= {name: ",".join(values) for name in ("tags", "types") if (values := take(name))}
     for url, command in _INSTEAD_OF.items():
-        if url in given or command in given:
-            changes |= {url: given.pop(url, None) or None, command: given.pop(command, ())}
+        if given.get(url) or given.get(command):
+            changes |= {url: None, command: ()}
+        if url in given:
+            given[url] = given[url] or None
     return changes | given

@@ -9,10 +9,15 @@ _VALUE = re.compile(r"[-+($€£ ]*\d[\d.,'/:\s-]*[)%$€£]?")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
-def header_position(records: list[Record]) -> int:
-    """Records have at least one filled cell. In doubt the header is the earlier one, since that drops less."""
+def header_position(records: list[Record], set_apart: set[int]) -> int:
+    """Records have at least one filled cell. In doubt the header is the earlier one, since that drops less.
+
+    `set_apart` has the positions of those that the file's layout parts from the next.
+    """
     width = _table_width(records)
     position = next((at for at, record in enumerate(records) if not _is_title(record, width)), 0)
+    if _filled(records[position]) == 2:
+        position = _header_below_pair(records, position, width, set_apart) or position
     if holds_values(records[position]):  # Either columns are named by dates, or we have walked into the data.
         return next((at for at in range(position) if _filled(records[at]) > 1), position if width > 2 else 0)
     return position
@@ -48,7 +53,19 @@ def _is_title(record: Record, width: int) -> bool:
     filled = _filled(record)
     if _extent(record) >= width:
         return filled == 1 and width > 2
-    return filled == 1 or (filled == 2 and width > 3) or record[0].endswith(":") or holds_values(record)
+    return filled == 1 or record[0].endswith(":") or holds_values(record)
+
+
+def _header_below_pair(records: list[Record], pair: int, width: int, set_apart: set[int]) -> int | None:
+    """Two cells may be a header, or a title such as `Statement,ACME Ltd`. It takes two signs to call them a title."""
+    later = (at for at in range(pair + 1, len(records)) if _filled(records[at]) >= min(width, 3))
+    if (at := next(later, None)) is None or holds_values(records[at]):
+        return None
+    if any(_extent(record) >= width for record in records[pair + 1 : at]):
+        return None
+    is_wider = _extent(records[at]) > _extent(records[pair])
+    names_values = any(map(holds_values, records[at + 1 : at + 2]))
+    return at if is_wider + names_values + (at - 1 in set_apart) >= 2 else None
 
 
 def _filled(record: Record) -> int:

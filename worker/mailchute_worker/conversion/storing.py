@@ -11,7 +11,9 @@ from sqlalchemy import Connection, exists, select
 from mailchute import clock, search
 from mailchute.events import EventType, document_event, outbox_tasks
 from mailchute.mailboxes.directory import mailbox_by_id
+from mailchute.notes import Action
 from mailchute.queries.documents import content_of, documents_by_id
+from mailchute.queries.mail import history_of
 from mailchute.records import Document
 from mailchute.stores import Stores
 from mailchute.stores.database import insert_new
@@ -85,5 +87,10 @@ def _announce(connection: Connection, document: Document, fingerprint: str) -> N
     event = document_event(EventType.DOCUMENT_CONVERTED, mailbox, document.mail_id, document.id)
     # Converting it again in another way is news, which listeners must not take for a retry.
     event["id"] = hashlib.sha256(f"{event['id']} {fingerprint}".encode()).hexdigest()[:32]
-    is_rebuilt = document.received_at < mailbox.installed_at  # then its mailbox was told by an earlier database
-    add_tasks(connection, outbox_tasks(None if is_rebuilt else mailbox, [event]))
+    add_tasks(connection, outbox_tasks(None if _was_rebuilt(connection, document) else mailbox, [event]))
+
+
+def _was_rebuilt(connection: Connection, document: Document) -> bool:
+    """Then an earlier database has told its mailbox."""
+    notes = history_of(connection, document.mail_id)
+    return any(note.action is Action.REBUILT and document.id in note.data["document_ids"] for note in notes)

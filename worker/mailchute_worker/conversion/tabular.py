@@ -20,6 +20,7 @@ from mailchute_worker.conversion.model import MAX_OUTPUT_BYTES, Answer, OutputTo
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = {"csv": "\t;|,", "tsv": "\t;|,", "psv": "|\t;,"}  # Ties go to the first: commas are common in text.
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
+_FIRST_TWO_LINES = re.compile(r"\s*+([^\r\n]++)\s*+([^\r\n]++)")
 _NO_DELIMITER = "\x00"
 _SAMPLE_RECORDS = 200
 
@@ -61,12 +62,29 @@ def _table(text: str, delimiter: str) -> list[Record]:
         raise BadInput("The file has no rows. Ask the sender to export it again.")
     if any("\n" in cell or "\r" in cell for record in records for cell in record):
         _refuse_runaway_quote(text, delimiter)
-    return records[header_position(records[:_SAMPLE_RECORDS]) :]
+    return records[header_position(records[:_SAMPLE_RECORDS], _set_apart(text, delimiter)) :]
+
+
+def _set_apart(text: str, delimiter: str) -> set[int]:
+    """The records before an empty row, unless the next has one too, and a first line whose comma is that of prose."""
+    gaps, position = set(), -1
+    for record in islice(_all_records(text, delimiter), _SAMPLE_RECORDS):
+        if any(record):
+            position += 1
+        else:
+            gaps.add(position)
+    lines = _FIRST_TWO_LINES.match(text)
+    is_prose = delimiter == "," and lines and ", " in lines[1] and ", " not in lines[2]
+    return {at for at in gaps if at + 1 not in gaps} | ({0} if is_prose else set())
 
 
 def _records(text: str, delimiter: str) -> Iterator[Record]:
+    return filter(any, _all_records(text, delimiter))
+
+
+def _all_records(text: str, delimiter: str) -> Iterator[Record]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    return filter(any, ([cell.strip() for cell in record] for record in reader))
+    return ([cell.strip() for cell in record] for record in reader)
 
 
 def _refuse_runaway_quote(text: str, delimiter: str) -> None:

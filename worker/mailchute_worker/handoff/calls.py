@@ -6,6 +6,7 @@ from functools import partial
 from tempfile import TemporaryFile
 
 from mailchute.events import CALL, completed
+from mailchute.logs import log
 from mailchute.mailboxes.directory import mailbox_by_id
 from mailchute.queries.mail import find_mail
 from mailchute.settings import Settings
@@ -13,7 +14,7 @@ from mailchute.stores import Stores
 from mailchute.tasks import Task
 from mailchute_worker.handoff.command import run_command
 from mailchute_worker.handoff.target import ATTEMPTS, LONGEST_WAIT, THREADS, Target, event_target
-from mailchute_worker.handoff.webhook import call_webhook
+from mailchute_worker.handoff.webhook import Gone, call_webhook
 from mailchute_worker.running.work import Work, one_by_one
 
 
@@ -24,7 +25,7 @@ def call_work(stores: Stores) -> Work:
 def call(
     settings: Settings, target: Target, message_id: str, text: Iterable[str], variables: Mapping[str, str] | None = None
 ) -> None:
-    """`text` is JSON in pieces, which pass through a nameless file. Raises `TryAgain` unless the target took it."""
+    """`text` is JSON in pieces, which pass through a nameless file. Unless taken, raises `TryAgain` or `Gone`."""
     with TemporaryFile() as body:
         body.writelines(piece.encode() for piece in text)
         body.write(b"\n")
@@ -42,4 +43,7 @@ def _send_event(stores: Stores, task: Task) -> None:
             return
         events = completed(connection, [task.payload], stores.settings.document_bucket)
     for event in events:
-        call(stores.settings, target, event["id"], [json.dumps(event)])
+        try:
+            call(stores.settings, target, event["id"], [json.dumps(event)])
+        except Gone as error:
+            log.error("giving up", kind=CALL, task=task.name, mail_id=task.payload["mail_id"], error=str(error))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from sqlalchemy import Connection, or_, update
@@ -20,6 +21,7 @@ from mailchute_worker.reading import Contact, Headers, Reading, read_headers
 
 Item = dict[str, Any]  # a row of `work_items`
 Payload = dict[str, Any]
+_DECLARED_CHARSET = re.compile(r"""(<meta\s[^<>]*?charset\s*=\s*["']?)[\w.:-]+""", re.IGNORECASE)
 
 
 def make_item(processor: Processor, mailbox: Mailbox, mail: Mail) -> Item:
@@ -34,7 +36,8 @@ def make_item(processor: Processor, mailbox: Mailbox, mail: Mail) -> Item:
     failure = mail.detail if has_failed else reading.failure and reading.failure.detail
     if failure := failure or _why_too_large(payload, mailbox.max_payload_bytes):
         kind, payload = "failed", {"failedEmail": email, "errors": [{"message": failure}]}
-    content = {"kind": kind, "payload": payload, "html": reading.html, "mail_failed": has_failed}
+    html = reading.html and _DECLARED_CHARSET.sub(r"\1utf-8", reading.html)  # as which it is handed out
+    content = {"kind": kind, "payload": payload, "html": html, "mail_failed": has_failed}
     return _identity(mailbox, mail) | content | WAITING | {"attempts": 0, "error": None}
 
 

@@ -31,14 +31,14 @@ def lock_runs(connection: Connection, mailbox_id: str) -> None:
 def queue_run(
     connection: Connection, mailbox: Mailbox, trigger: str, mail_ids: Collection[str], as_of: datetime | None = None
 ) -> str:
-    """Gives the id of the run that this mail will be in: a queued one of the same sort, or else a new one."""
+    """Gives the id of the run that this mail will be in: a queued one, whoever started it, or else a new one."""
     lock_runs(connection, mailbox.id)
-    sort = {"mailbox_id": mailbox.id, "status": RunStatus.QUEUED, "output": mailbox.output, "trigger": trigger}
+    sort = {"mailbox_id": mailbox.id, "status": RunStatus.QUEUED, "output": mailbox.output}
     run_id: str | None = connection.scalar(select(runs.c.id).filter_by(**sort, as_of=as_of))
     if run_id is None:
         run_id = secrets.token_hex(16)
         own = {"id": run_id, "org": mailbox.org, "owner": mailbox.owner, "attempts": 0, "received_at": clock.now()}
-        connection.execute(insert(runs).values(**sort, **own, as_of=as_of))
+        connection.execute(insert(runs).values(**sort, **own, trigger=trigger, as_of=as_of))
     _hold(connection, run_id, mail_ids)
     _call_next(connection, mailbox.id)
     return run_id

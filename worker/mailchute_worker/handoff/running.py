@@ -24,7 +24,8 @@ from mailchute_worker.handoff.export import LIST_NAME, write_items
 from mailchute_worker.handoff.leasing import release_for_run, reserve_for_run
 from mailchute_worker.handoff.run_queue import BY_HAND, RUN, change_run, take_snapshot
 from mailchute_worker.handoff.target import ATTEMPTS, LONGEST_WAIT, THREADS, run_target, why_no_runs
-from mailchute_worker.running.work import Later, Work, one_by_one
+from mailchute_worker.handoff.webhook import Gone
+from mailchute_worker.running.work import Later, TryAgain, Work, one_by_one
 
 _EXPORT_SECONDS = 600  # on top of the command's own time, in the lease of its items
 
@@ -45,7 +46,10 @@ def _perform(stores: Stores, task: Task) -> None:
     elif run.output == Output.INBOX and not await_conversions(stores, mailbox, run.mail_ids, run.started_at):
         raise Later(0, "its files are being converted")
     else:
-        _finish(stores, run, RunStatus.SUCCEEDED if _attempt(stores, mailbox, run) else RunStatus.SKIPPED, None)
+        try:
+            _finish(stores, run, RunStatus.SUCCEEDED if _attempt(stores, mailbox, run) else RunStatus.SKIPPED, None)
+        except Gone as error:
+            _finish(stores, run, RunStatus.FAILED, str(error))
 
 
 def _attempt(stores: Stores, mailbox: Mailbox, run: Run) -> bool:
@@ -79,10 +83,24 @@ def _send_item_ids(stores: Stores, mailbox: Mailbox, run: Run) -> bool:
 
 
 def _run_robot(stores: Stores, mailbox: Mailbox, run: Run) -> bool:
+    """One call for all items. After a failure each has its own, so that a bad item holds up no other."""
+    groups = [[mail_id] for mail_id in reversed(run.mail_ids)] if run.attempts else [run.mail_ids]
+    completed, failure = False, None
+    for mail_ids in groups:
+        try:
+            completed |= _call_robot(stores, mailbox, run, mail_ids)
+        except TryAgain as error:
+            failure = error
+    if failure:
+        raise failure
+    return completed
+
+
+def _call_robot(stores: Stores, mailbox: Mailbox, run: Run, mail_ids: list[str]) -> bool:
     """The run is the items' consumer: it holds them while the command works, and completes them if that succeeds."""
     seconds, completed = stores.settings.command_timeout_seconds + _EXPORT_SECONDS, False
     with stores.database.write() as connection:
-        item_ids = reserve_for_run(connection, run.mail_ids, run.id, seconds)
+        item_ids = reserve_for_run(connection, mail_ids, run.id, seconds)
     try:
         with TemporaryDirectory(prefix="mailchute-run-", ignore_cleanup_errors=True) as folder:
             if write_items(stores, item_ids, Path(folder)):

@@ -1,4 +1,4 @@
-"""Makes one signed call (Standard Webhooks, version 1). Any answer but 2xx, a redirect too, is `TryAgain`.
+"""Makes one signed call (Standard Webhooks, version 1). Any answer but 2xx or 410, a redirect too, is `TryAgain`.
 
 The host is resolved once, and the connection goes to the very address that was checked. No proxy is used.
 """
@@ -19,10 +19,15 @@ from typing import IO
 
 import httpx
 
+from mailchute.errors import MailchuteError
 from mailchute.settings import Settings
 from mailchute_worker.running.work import TryAgain
 
 _CHUNK = 1 << 16
+
+
+class Gone(MailchuteError):
+    """The receiver wants no more calls, so this one is not tried again."""
 
 
 def call_webhook(settings: Settings, url: str, secret: str, message_id: str, body: IO[bytes]) -> None:
@@ -38,6 +43,8 @@ def call_webhook(settings: Settings, url: str, secret: str, message_id: str, bod
             raise TryAgain(f"The webhook did not answer within {limit}.") from None
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise TryAgain(f"The webhook could not be called: {cause}.") from None
+    if status == 410:
+        raise Gone("The webhook answered 410: it is gone. Set another with `mailchute mailbox set`.")
     if not 200 <= status < 300:
         raise TryAgain(f"The webhook answered {status}." + " Redirects are not followed." * (300 <= status < 400))
 

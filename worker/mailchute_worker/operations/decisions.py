@@ -16,7 +16,7 @@ from mailchute.queries.mail import get_mail, list_mail, parts_of, raw_copy
 from mailchute.records import Document, Mail, Part
 from mailchute.tables.mail import documents
 from mailchute.text import one_line
-from mailchute.vocabulary import Output, Status, Verdict
+from mailchute.vocabulary import Output, Reason, Status, Verdict
 from mailchute_worker.processing import Cause, Occasion, Processor
 from mailchute_worker.processing.part_verdicts import document_id
 
@@ -32,7 +32,9 @@ class Decisions:
         mailbox = self._mailbox_of(mail)
         if tag is not None and tag.lower() not in mailbox.tags:
             raise BadInput(f"The tag {tag!r} is not one of {', '.join(mailbox.tags)}.")
-        return self._decide(mail, Action.RELEASED, {"key": mail.raw_key, "tag": tag.lower() if tag else mail.tag})
+        # A tag that is not enabled stays only if it is the reason that the person saw.
+        own = mail.tag if mail.tag in mailbox.tags or mail.reason is Reason.TAG_NOT_ENABLED else mailbox.tags[0]
+        return self._decide(mail, Action.RELEASED, {"key": mail.raw_key, "tag": tag.lower() if tag else own})
 
     def discard(self, mail_id: str) -> Mail:
         mail = self._mail(mail_id, "discarded", *Status)
@@ -49,8 +51,14 @@ class Decisions:
         mailbox = self._mailbox_of(mail)
         if not mailbox.whitelist:
             raise BadInput(f"{mailbox.name} has no whitelist, and a first entry would shut out all other senders.")
+        if mail.reason is Reason.SENDER_UNVERIFIED:
+            raise BadInput(
+                "Nothing proves who sent this mail, and a whitelist entry would not change that. "
+                f"If the supplier confirms it, release it: `mailchute mail release {mail_id}`."
+            )
         entry = _entry_for(mail.from_address, whole_domain)
-        change_mailbox(self._stores.database, mailbox.name, lambda current: whitelist_changes(current, [entry]))
+        if not _is_covered(entry, mailbox, mail):
+            change_mailbox(self._stores.database, mailbox.name, lambda current: whitelist_changes(current, [entry]))
         held = every(self._stores.database, list_mail, Filter(mailbox=mailbox.name, status=Status.HELD))
         theirs = [each for each in held if matching_entries([entry], each.from_address)]
         return entry, [self._release_if_admitted(each) for each in reversed(theirs)]
@@ -116,6 +124,14 @@ class Decisions:
         if not part.sha256:
             raise BadInput(f"The bytes of part {position} cannot be had. {part.detail}")
         return part
+
+
+def _is_covered(entry: str, mailbox: Mailbox, mail: Mail) -> bool:
+    """An address does not cover its domain, nor a wildcard a disposable one."""
+    wider = {each for each in matching_entries(mailbox.whitelist, mail.from_address) if "@" not in each}
+    if mail.reason is Reason.DISPOSABLE_DOMAIN:
+        wider = {each for each in wider if not each.startswith("*.")}
+    return bool(wider) or entry in mailbox.whitelist
 
 
 def _entry_for(author: str, whole_domain: bool) -> str:

@@ -5,7 +5,6 @@ from mailchute.records import Mail, Part
 from mailchute.tasks import Task
 from mailchute.vocabulary import Output, Reason, Status, Verdict
 from mailchute_worker.processing.case import Case
-from mailchute_worker.processing.known import Known
 from mailchute_worker.processing.occasion import Cause, Outcome
 
 HAND_ON = "hand_on"  # the kind of task that makes a run or a work item of a mail
@@ -19,10 +18,10 @@ def follow_ups(case: Case, cause: Cause, outcome: Outcome) -> list[Task]:
         return []
     made = [str(part.document_id) for part in outcome.new_documents]
     events = [document_event(EventType.DOCUMENT_CREATED, mailbox, mail.id, each) for each in made if mailbox]
-    if _is_rebuild(known, cause):
+    if known.is_rebuild(cause):
         return outbox_tasks(None, events)  # conversions are rebuilt too, but nobody is told twice
     events += [document_event(EventType.DOCUMENT_VOIDED, mailbox, mail.id, each) for each in outcome.voided if mailbox]
-    if known.mail and known.mail.status is mail.status:
+    if known.mail and (known.mail.status, known.mail.mailbox_id) == (mail.status, mail.mailbox_id):
         return outbox_tasks(mailbox, events)
     tasks = outbox_tasks(mailbox, events + _news(mail, outcome.parts))
     if mailbox and case.is_admitted and _is_handed_on(mailbox.output, mail.status):
@@ -30,13 +29,6 @@ def follow_ups(case: Case, cause: Cause, outcome: Outcome) -> list[Task]:
     if mailbox and mailbox.receipts and cause is Cause.ARRIVAL and mail.status is Status.PROCESSED:
         tasks.append(Task(RECEIPT, mail.id, {"mail_id": mail.id}))
     return tasks
-
-
-def _is_rebuild(known: Known, cause: Cause) -> bool:
-    """The mail came before its mailbox was put into this database, so an earlier database has dealt with it."""
-    if cause is not Cause.REPLAY:
-        return False
-    return known.mailbox is None or known.copy.envelope.received_at < known.mailbox.installed_at
 
 
 def _news(mail: Mail, parts: list[Part]) -> list[Event]:

@@ -32,6 +32,7 @@ class Known:
     parts: list[Part]
     notes: list[Note]  # oldest first, from the last erasure on
     proof: Proof | None  # what DNS once proved about this copy
+    was_rebuilt: bool = False  # this database has the mail from a rebuild
 
     @property
     def is_erased(self) -> bool:
@@ -52,6 +53,15 @@ class Known:
     def release(self) -> Note | None:
         """It covers the copy that the person saw, and no other."""
         return next((note for note in self.noted(Action.RELEASED)[::-1] if note.data["key"] == self.copy.key), None)
+
+    def is_rebuild(self, cause: Cause) -> bool:
+        """Whether an earlier database has dealt with what this judgement finds, so that nobody is to be told again."""
+        if cause is not Cause.REPLAY or (self.mailbox and self.copy.envelope.received_at >= self.mailbox.installed_at):
+            return False
+        if self.mail is None:
+            return True
+        # A rebuild goes on until it has met the mail's mailbox and its other copies. Any later change is news.
+        return self.was_rebuilt and (self.mail.mailbox_id is None or self.copy.key != self.mail.raw_key)
 
     def noted(self, *actions: Action) -> list[Note]:
         return [note for note in self.notes if note.action in actions]
@@ -77,9 +87,11 @@ def _with_records(connection: Connection, known: Known) -> Known:
     mail = find_mail(connection, copy.mail_id)
     if mail and mail.mailbox_id and not (mailbox and mailbox.id == mail.mailbox_id):
         mailbox = mailbox_by_id(connection, mail.mailbox_id)  # `postmaster@` leads elsewhere by now
-    parts, notes = parts_of(connection, [copy.mail_id])[copy.mail_id], history_of(connection, copy.mail_id)
+    parts = parts_of(connection, [copy.mail_id])[copy.mail_id]
+    notes = _since_erasure(history_of(connection, copy.mail_id))
+    was_rebuilt = any(note.action is Action.REBUILT for note in notes)
     proof = next((each.proof for each in copies_of(connection, copy.mail_id) if each.key == copy.key), None)
-    return Known(copy, mailbox, mail, parts, _since_erasure(notes), Proof.from_json(proof) if proof else None)
+    return Known(copy, mailbox, mail, parts, notes, Proof.from_json(proof) if proof else None, was_rebuilt)
 
 
 def _with_stored_notes(raw: RawStore, known: Known) -> Known:

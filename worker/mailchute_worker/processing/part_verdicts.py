@@ -4,7 +4,9 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
+from mailchute import file_types
 from mailchute.mailboxes.model import Mailbox, Rules
 from mailchute.notes import Action
 from mailchute.records import Mail, Part
@@ -31,6 +33,8 @@ def document_id(mailbox: Mailbox, tag: str, part: Part, *, keep_repeats: bool) -
 def judge_parts(known: Known, mail: Mail, files: tuple[FoundFile, ...], *, by_todays_rules: bool) -> list[Part]:
     """A part that has a document keeps it. A new document may yet turn out to be a duplicate."""
     earlier = {(part.sha256, part.occurrence): part for part in known.parts}
+    if known.mailbox and known.mailbox.output is not Output.DOCUMENTS:
+        files = tuple(_with_bare_mails_whole(files))
     parts = []
     for part in _as_read(mail.id, files):
         old = earlier.pop((part.sha256, part.occurrence), None)
@@ -57,6 +61,22 @@ def parts_as_previewed(files: tuple[FoundFile, ...]) -> list[Part]:
 
 def with_verdict(part: Part, verdict: Verdict, why: Why) -> Part:
     return replace(part, verdict=verdict, reason=why.reason, detail=why.detail)
+
+
+def _with_bare_mails_whole(files: tuple[FoundFile, ...]) -> Iterator[FoundFile]:
+    """An attached mail with no document in it is one itself, or its text would reach no output."""
+    covered_until = 0
+    for at, file in enumerate(files):
+        is_mail = file.verdict is Verdict.OPENED and file.content_type in (file_types.MAIL, file_types.OUTLOOK)
+        if is_mail and file.content and at >= covered_until:
+            inside = _inside(file, files[at + 1 :])
+            if not any(each.verdict is Verdict.DOCUMENT for each in inside):
+                file, covered_until = replace(file, verdict=Verdict.DOCUMENT, why=None), at + 1 + len(inside)
+        yield file
+
+
+def _inside(wrapper: FoundFile, following: tuple[FoundFile, ...]) -> list[FoundFile]:
+    return list(takewhile(lambda file: len(file.path) > len(wrapper.path), following))
 
 
 def _as_read(mail_id: str, files: tuple[FoundFile, ...]) -> Iterator[Part]:

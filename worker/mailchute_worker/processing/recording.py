@@ -36,7 +36,7 @@ def record(connection: Connection, cases: list[Case], occasion: Occasion) -> dic
     _write_copies(connection, cases)
     for case in cases:  # a duplicate gets no conversion, yet its mail is to be found by the file's text
         add_converted_words(connection, case.mail_id, [each for each in case.wanted_documents if each not in made])
-    changes = [note for case in cases for note in _change_of_verdict(occasion, outcomes[case.mail_id])]
+    changes = [note for case in cases for note in _change_of_verdict(case, occasion, outcomes[case.mail_id])]
     record_notes(connection, [note for case in cases for note in case.known.notes] + changes)
     return {case.mail_id: _with_voids(connection, case, outcomes[case.mail_id]) for case in cases}
 
@@ -117,7 +117,10 @@ def _write_copies(connection: Connection, cases: list[Case]) -> None:
     _insert(connection, copies, rows)
 
 
-def _change_of_verdict(occasion: Occasion, outcome: Outcome) -> list[Note]:
+def _change_of_verdict(case: Case, occasion: Occasion, outcome: Outcome) -> list[Note]:
+    if outcome.changed and case.known.is_rebuild(occasion.cause):
+        made = [part.document_id for part in outcome.new_documents]
+        return [Note(case.mail_id, Action.REBUILT, occasion.actor, {"document_ids": made})]
     if not (outcome.before and outcome.mail and outcome.changed) or occasion.cause is Cause.DECISION:
         return []
     data = {"from": outcome.before.status, "to": outcome.mail.status, "documents": len(outcome.new_documents)}

@@ -28,8 +28,12 @@ class Proof:
     remarks: tuple[str, ...] = ()  # sentences for people on why a check failed
 
     def spf_vouches_for(self, domain: str, envelope: Envelope) -> bool:
-        """A forwarder's own domain passes SPF for whatever it forwards, forgeries of that domain included."""
-        return self.spf == "pass" and aligned(self.spf_domain, domain) and not is_forwarded(envelope.sender)
+        """A forwarder's own domain passes SPF for whatever it forwards, forgeries of that domain included.
+
+        So does its HELO name, and a null sender stays null, so nothing would show that the mail was forwarded.
+        """
+        is_first_hand = bool(envelope.sender) and not is_forwarded(envelope.sender)
+        return self.spf == "pass" and is_first_hand and aligned(self.spf_domain, domain)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -56,6 +60,7 @@ def prove(raw: bytes, envelope: Envelope, author: str | None, resolver: Resolver
     spf_remark, dkim = spf.remark, DkimOutcome()
     if author_domain and not Proof(spf.result, spf.domain).spf_vouches_for(author_domain, envelope):
         passed_for = "the forwarder" if is_forwarded(envelope.sender) else spf.domain
+        passed_for = passed_for if envelope.sender else "the server's own name, with no envelope sender"
         spf_remark = spf.remark or f"SPF passes for {passed_for}, which says nothing about {author_domain}."
         dkim = check_dkim(raw, author_domain, envelope.received_at, resolver.within(DNS_SECONDS_PER_CHECK))
     incomplete = spf.result == "temperror" or dkim.unanswered

@@ -30,6 +30,9 @@ _READ_FIELDS = (
     b"subject",
     b"date",
     b"message-id",
+    b"reply-to",
+    b"to",
+    b"cc",
 )
 
 
