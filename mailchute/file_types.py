@@ -20,6 +20,10 @@ ODP = "application/vnd.oasis.opendocument.presentation"
 RTF = "text/rtf"
 LOCKED_OFFICE = "application/encrypted"
 COMPOUND_FILE = "application/x-ole-storage"
+IWORK = "application/vnd.apple.iwork"
+XPS = "application/vnd.ms-xpsdocument"
+OFD = "application/ofd"
+WEB_ARCHIVE = "application/x-mimearchive"
 
 MAIL = "message/rfc822"
 OUTLOOK = "application/vnd.ms-outlook"
@@ -74,6 +78,9 @@ EXTENSIONS = {
     ODS: ".ods",
     ODP: ".odp",
     RTF: ".rtf",
+    XPS: ".xps",
+    OFD: ".ofd",
+    WEB_ARCHIVE: ".mht",
     MAIL: ".eml",
     OUTLOOK: ".msg",
     TNEF: ".dat",

@@ -119,8 +119,8 @@ def tnef_properties(*properties):
     return struct.pack("<I", len(properties)) + b"".join(rows)
 
 
-def tnef(files, html=b"", content_id=b""):
-    file = b"\x78\x9f\x3e\x22\1\0" + tnef_attribute(1, 0x69003, tnef_properties((0x10130102, html)))
+def tnef(files, html=b"", content_id=b"", rtf=b""):
+    file = b"\x78\x9f\x3e\x22\1\0" + tnef_attribute(1, 0x69003, tnef_properties((0x10130102, html), (0x10090102, rtf)))
     for name, content in files.items():
         properties = tnef_properties((0x3707001F, f"{name}\0".encode("utf-16-le")), (0x3712001E, content_id))
         file += tnef_attribute(2, 0x69002, bytes(14)) + tnef_attribute(2, 0x18010, b"SHORT~1\0")
@@ -128,8 +128,8 @@ def tnef(files, html=b"", content_id=b""):
     return file
 
 
-def msg(files):
-    """An Outlook file. A value that is a dict is an embedded mail with those files."""
+def msg(files, properties=None, content_id=""):
+    """An Outlook file. A value that is a dict is an embedded mail with those files. Properties go by their tag."""
 
     def message(files, header):
         storage = {"__properties_version1.0": bytes(header), "__substg1.0_1000001F": "Hello".encode("utf-16-le")}
@@ -138,12 +138,13 @@ def msg(files):
             rows = [0x37050003, 5 if is_mail else 1], [0x3707001F, 0], [0x3701000D if is_mail else 0x37010102, 0]
             storage[f"__attach_version1.0_#{number:08X}"] = {
                 "__properties_version1.0": bytes(8) + b"".join(struct.pack("<I4xQ", *row) for row in rows),
+                "__substg1.0_3712001F": content_id.encode("utf-16-le"),
                 "__substg1.0_3707001F": name.encode("utf-16-le"),
                 "__substg1.0_3701" + ("000D" if is_mail else "0102"): message(content, 24) if is_mail else content,
             }
         return storage
 
-    return compound_file(message(files, 32))
+    return compound_file(message(files, 32) | {f"__substg1.0_{tag}": each for tag, each in (properties or {}).items()})
 
 
 def compound_file(root):

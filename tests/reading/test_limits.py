@@ -64,15 +64,22 @@ def test_a_flood_of_parts():
         (mail(*[NEIGHBOUR] * 4), "max_parts", 5),
         (zipped({f"{number}/": b"" for number in range(11_000)}), "max_parts", 5),
         (nested(9), "max_mime_depth", 8),
-        (zipped(dict.fromkeys("ab", bytes(600))), "max_unpacked_bytes", 1000),
         (msg({"a": bytes(5000)}), "max_unpacked_bytes", 1000),
     ],
-    ids=["zip", "tnef", "msg", "mail", "folders", "depth", "zip-bytes", "msg-bytes"],
+    ids=["zip", "tnef", "msg", "mail", "folders", "depth", "msg-bytes"],
 )
 def test_a_limit_inside_a_wrapper_spares_its_neighbours(wrapper, setting, limit):
     reading = read(mail(part(wrapper, "w"), NEIGHBOUR, part(zipped({"b.pdf": PDF}), "z")), **{setting: limit})
     assert outline(reading) == [("w", "limit_exceeded"), ("a.pdf", None), ("z", "wrapper"), ("z/b.pdf", None)]
     assert names_limit(reading.files[0].why, setting)
+
+
+def test_a_zip_past_the_budget_gives_its_small_files_and_leaves_some_for_its_neighbours():
+    archive = zipped({**dict.fromkeys("abc", bytes(8000)), "a.pdf": PDF})
+    reading = read(mail(part(archive, "y"), part(zipped({"b.pdf": pdf(size=9000)}), "z")), max_unpacked_bytes=20_000)
+    assert [why for _, why in outline(reading)[1:4]] == ["type_not_accepted", "limit_exceeded", "limit_exceeded"]
+    assert names_limit(reading.files[2].why, "max_unpacked_bytes")
+    assert documents(reading) == [PDF, pdf(size=9000)]
 
 
 def test_wrappers_share_one_budget():

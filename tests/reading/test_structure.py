@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from tests.reading.builders import HEAD, documents, mail, multipart, part, pdf, read, text
+from tests.reading.builders import HEAD, documents, mail, multipart, outline, part, pdf, read, text
 
 PDF = pdf(size=301)
 MAIL = mail(text(b"Please\r\npay."), part(PDF, "a.pdf"))
@@ -63,6 +63,66 @@ def test_sloppy_structure_loses_no_file(raw):
 )
 def test_sloppy_base64_gives_the_exact_bytes(body):
     assert documents(read(HEAD + b"Content-Transfer-Encoding: Base64 \r\n\r\n" + body)) == [PDF]
+
+
+@pytest.mark.parametrize("entity", [multipart(text(), part(PDF)), part(PDF)], ids=["multipart", "file"])
+@pytest.mark.parametrize("first", [b"", b"\r\n", b"\xef\xbb\xbf", b"rest of the subject\r\nX-Mailer: a\r\n"])
+def test_headers_that_an_empty_line_pushed_into_the_body(first, entity):
+    assert documents(read(HEAD + b"\r\n" + first + entity)) == [PDF]
+    assert documents(read(mail(b"\r\n" + first + entity))) == [PDF]
+
+
+def test_headers_in_the_body_name_no_author():
+    reading = read(b"Received: by relay.example\r\n\r\n\xef\xbb\xbf" + MAIL)
+    assert (documents(reading), reading.headers.author, reading.headers.from_) == ([PDF], None, ())
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "You sent:\nContent-Type: multipart/mixed; boundary=a\n\nWhy?",
+        "Content-Type: application/pdf\nContent-Transfer-Encoding: base64\n\nis what we need.",
+        "Content-Type: text/html\n\nis wrong.",
+        "It came as:\nSubject: Hello\nContent-Type: text/html\n\n<p>Hello</p>",
+    ],
+)
+def test_quoted_headers_stay_text(body):
+    reading = read(HEAD + b"\r\n" + body.encode())
+    assert (reading.text, reading.files) == (body, ())
+
+
+def test_files_sent_as_nameless_text():
+    assert documents(read(mail(text(b"\xef\xbb\xbf" + PDF), text(b"Notice: x\n" + PDF))))[1].endswith(PDF)
+    assert documents(read(mail(text(b"\xef\xbb\xbf" + PDF)))) == [b"\xef\xbb\xbf" + PDF]
+    (invoice,) = read(mail(text(b"<Invoice><ID>7</ID></Invoice>\r\n"))).files
+    assert invoice.content_type == "text/xml"
+    assert read(mail(text(b"<snip>\r\nWrite to <ar@vendor.example>"))).files == ()
+
+
+def test_base64_that_is_not_declared_or_is_done_twice():
+    assert documents(read(mail(b'Content-Type: application/pdf; name="a.pdf"\r\n\r\n' + BASE64))) == [PDF]
+    assert documents(read(mail(part(BASE64, "a.pdf", "application/pdf")))) == [PDF]
+
+
+def test_a_mail_that_is_one_file_and_is_cut_short():
+    assert outline(read((HEAD + part(PDF, "a.pdf"))[:-200] + b"\r\n")) == [("a.pdf", "broken_file")]
+    for padded in (PDF + bytes(2000 + extra) for extra in range(3)):
+        assert documents(read(HEAD + part(padded))) == [padded]
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("Inv 2027/001.pdf", "Inv 2027_001.pdf"),
+        ("FV/12/2027.pdf", "FV_12_2027.pdf"),
+        ("scans/001.pdf", "001.pdf"),
+        ("2027/invoice.pdf", "invoice.pdf"),
+        ("/var/2027/001.pdf", "001.pdf"),
+        ("2027/../001.pdf", "001.pdf"),
+    ],
+)
+def test_a_slash_in_an_invoice_number_is_no_path(written, name):
+    assert outline(read(mail(part(PDF, written)))) == [(name, None)]
 
 
 @pytest.mark.parametrize("raw", [b"", b"\r\n", b"just words", PDF], ids=["empty", "blank", "text", "pdf"])

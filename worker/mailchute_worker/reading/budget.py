@@ -4,6 +4,8 @@ from mailchute.settings import Settings
 from mailchute.text import byte_size
 from mailchute.vocabulary import Reason, Why
 
+_RICH_TEXT_BYTES = 1 << 17  # packed; it unpacks slowly, and to eight times as much at most
+
 
 class LimitExceeded(Exception):
     def __init__(self, cause: str, setting: str) -> None:
@@ -18,6 +20,7 @@ class Budget:
         self._bytes = settings.max_unpacked_bytes
         # Folders, Outlook properties and the like are no parts, yet each takes time to read.
         self._records = 20 * settings.max_parts + 10_000
+        self._rich_text = _RICH_TEXT_BYTES
 
     def check_mail_size(self, size: int) -> None:
         if size > (limit := self._settings.max_mail_bytes):
@@ -48,16 +51,24 @@ class Budget:
             raise self._too_many_parts()
         self._records -= count
 
-    def refusal_to_unpack(self, size: int) -> LimitExceeded | None:
-        if size <= self._bytes:
-            return None
-        limit = byte_size(self._settings.max_unpacked_bytes)
-        return LimitExceeded(f"The mail would unpack to more than {limit}", "MAX_UNPACKED_BYTES")
+    @property
+    def bytes_left(self) -> int:
+        return self._bytes
 
     def spend_bytes(self, size: int) -> None:
-        if refusal := self.refusal_to_unpack(size):
-            raise refusal
+        if size > self._bytes:
+            raise self.too_much_to_unpack()
         self._bytes -= size
+
+    def affords_rich_text(self, size: int) -> bool:
+        """Spends if it can. A refusal is no fault: it costs only the knowledge of which images are logos."""
+        affordable = size <= self._rich_text
+        self._rich_text -= size if affordable else 0
+        return affordable
+
+    def too_much_to_unpack(self) -> LimitExceeded:
+        limit = byte_size(self._settings.max_unpacked_bytes)
+        return LimitExceeded(f"The mail would unpack to more than {limit}", "MAX_UNPACKED_BYTES")
 
     def _too_many_parts(self) -> LimitExceeded:
         return LimitExceeded(f"The mail has more than {self._settings.max_parts:,} parts", "MAX_PARTS")

@@ -20,7 +20,9 @@ class Attachment:
     declared_type: str = ""
     declared_size: int = 0  # for a file whose bytes cannot be had
     content_id: str = ""
+    location: str = ""  # the address by which HTML may show it (RFC 2557)
     inline: bool = False
+    referenced: bool = False  # the HTML is known to show it
     unterminated: bool = False  # the mail ends inside it
     refusal: Why | None = None  # its wrapper could not give it up whole
     embedded: "Contents | None" = None  # a mail inside an Outlook file, which has no bytes of its own
@@ -31,6 +33,7 @@ class Contents:
     attachments: list[Attachment] = field(default_factory=list)
     text: list[Body] = field(default_factory=list)
     html: list[Body] = field(default_factory=list)
+    rich_text: bytes = b""  # Outlook's RTF, unpacked only where it must tell which images are shown
     damaged: bool = False  # what is listed is whole, but there was more
 
     @property

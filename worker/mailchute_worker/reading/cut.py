@@ -12,9 +12,12 @@ from mailparser.utils import RecoveringMessage
 
 from mailchute_worker.reading.budget import Budget
 from mailchute_worker.reading.charsets import header_text
-from mailchute_worker.reading.header_block import header_block, shortened
+from mailchute_worker.reading.header_block import HeaderBlock, header_block, shortened
+from mailchute_worker.reading.stray_headers import stray_block
 
-_FIELDS = frozenset({"content-type", "content-disposition", "content-transfer-encoding", "content-id"})
+_FIELDS = frozenset(
+    {"content-type", "content-disposition", "content-transfer-encoding", "content-id", "content-location"}
+)
 _LONGEST_FIELD = 4096
 _MOST_PARAMETERS = 80  # the parser's time grows with their square
 _WINDOW = 1024
@@ -28,7 +31,7 @@ _UNDECLARED_BOUNDARY = re.compile(rb"\n--(\S{1,200})[ \t\r]*\ncontent-", re.IGNO
 class Skeleton:
     lines: list[str] = field(default_factory=list)
     spans: list[tuple[int, int]] = field(default_factory=list)
-    unterminated: bool = False  # the mail ends inside its last body, with no closing boundary
+    unterminated: bool = False  # the mail ends inside its last body, with no closing boundary or padding
 
 
 def cut_bodies(raw: bytes, budget: Budget) -> Skeleton:
@@ -47,14 +50,15 @@ class _Cutter:
         self.skeleton = Skeleton()
         self.boundaries: list[bytes] = []  # of the open multiparts, outermost first
         self._delimiters: dict[bytes, tuple[int, bool]] = {}  # a line less its dashes: its depth, whether it closes
+        self._kinds: dict[int, str] = {}  # of the multipart at each depth
 
     def cut_entity(self, start: int) -> re.Match[bytes] | None:
         """Handles the headers at `start` and what follows them, and returns the delimiter that ends it."""
-        block = header_block(self.raw, start)
-        fields = {name: _bounded(values[0]) for name, values in block.fields(_FIELDS).items()}
+        block, fields = self._headers(start)
         multipart = _MULTIPART.match(fields.get("content-type", ""))
         if multipart and (first := self._open_multipart(fields["content-type"], block.body_start)):
             self.skeleton.lines += f"content-type: {multipart[0]}; boundary={len(self.boundaries)}", ""
+            self._kinds[len(self.boundaries)] = multipart[0].lower()
             return first
         self.skeleton.lines += [f"{name}: {value}" for name, value in fields.items()]
         return self._cut_body(block.body_start)
@@ -74,6 +78,14 @@ class _Cutter:
             delimiter = self._next_delimiter(delimiter.end())
         return None
 
+    def _headers(self, start: int) -> tuple[HeaderBlock, dict[str, str]]:
+        block = header_block(self.raw, start)
+        fields = block.fields(_FIELDS)
+        untyped = "content-type" not in fields and self._kinds.get(len(self.boundaries)) != "multipart/digest"
+        if untyped and (stray := stray_block(self.raw, block)):
+            block, fields = stray, fields | stray.fields(_FIELDS)
+        return block, {name: _bounded(values[0]) for name, values in fields.items()}
+
     def _open_multipart(self, content_type: str, start: int) -> re.Match[bytes] | None:
         outer = self.boundaries
         self._set_boundaries([*outer, _declared_boundary(content_type)])
@@ -91,6 +103,8 @@ class _Cutter:
         if self.boundaries:  # the line end before a delimiter belongs to it (RFC 2046, section 5.1.1)
             end -= self.raw.endswith(b"\n", 0, end) + self.raw.endswith(b"\r\n", 0, end)
             self.skeleton.unterminated = not delimiter
+        else:
+            self.skeleton.unterminated = not self.raw[-80:].rstrip().endswith(b"=")
         self.skeleton.lines += "", str(len(self.skeleton.spans))
         self.skeleton.spans.append((start, max(start, end)))
         return delimiter

@@ -8,7 +8,8 @@ import re
 
 from mailchute import file_types as types
 from mailchute_worker.reading.budget import Budget
-from mailchute_worker.reading.text_types import is_mail, markup_type, table_type
+from mailchute_worker.reading.text_types import is_mail, is_web_archive, markup_type, table_type
+from mailchute_worker.reading.transfer import undeclared_base64
 
 _SIGNATURES = {
     rb"%PDF-\d\.\d(?! +[A-Za-z])": types.PDF,
@@ -38,15 +39,21 @@ def type_by_signature(content: bytes) -> str | None:
     return _SIGNATURE_TYPES[found.lastindex - 1] if found and found.lastindex else None
 
 
+def type_under_base64(content: bytes) -> str | None:
+    return type_by_signature(undeclared_base64(content, 40))
+
+
 def sniff(content: bytes, name: str, budget: Budget) -> str:
     if not content:
         return "application/x-empty"
     if signed := type_by_signature(content):
         return _container_type(signed, content, budget)
     head = content[:_HEAD]
-    if is_mail(head):
-        return types.MAIL
-    if _is_odd_pdf(content) and not _libmagic(head).endswith(("tar", "rar", "compressed")):
+    if (armoured := type_under_base64(head)) in (types.SIGNED, types.SMIME_ENCRYPTED):
+        return _container_type(armoured, undeclared_base64(content), budget)
+    if is_mail(head, name):
+        return types.WEB_ARCHIVE if is_web_archive(head, name) else types.MAIL
+    if is_odd_pdf(content) and not _libmagic(head).endswith(("tar", "rar", "compressed")):
         return types.PDF
     return markup_type(head) or _other_type(head, name)
 
@@ -67,7 +74,7 @@ def _container_type(signed: str, content: bytes, budget: Budget) -> str:
     return signed
 
 
-def _is_odd_pdf(content: bytes) -> bool:
+def is_odd_pdf(content: bytes) -> bool:
     """Download scripts put junk before the header, and some scanners put words after it. Viewers look past both."""
     header = content.find(b"%PDF-", 0, _HEAD)
     if header < 0 or not _PDF_OBJECT.search(content, header, header + _HEAD):

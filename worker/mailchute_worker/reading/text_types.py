@@ -9,23 +9,46 @@ from mailchute_worker.reading.header_block import as_sent, header_block
 
 _MAIL_FIELDS = frozenset({"from", "to", "subject", "date", "message-id", "mime-version", "content-type"})
 _FIRST_FIELD = re.compile(rb"[A-Za-z][\w.-]*:")
-_TRACE_FIELD = re.compile(rb"(?:received|return-path|delivered-to|dkim-signature|arc-seal|x-[\w-]+):", re.IGNORECASE)
+_TRACE_FIELD = re.compile(
+    rb"\n(?:received(?:-spf)?|return-path|delivered-to|authentication-results|dkim-signature|(?:arc|x)-[\w-]+):",
+    re.IGNORECASE,
+)
+_SENT_FIELDS = frozenset({"to", "received", "message-id"})
+_PAGE_TYPE = re.compile(rb"\ncontent-type:\s*(?:multipart/related|text/html)", re.IGNORECASE)
+_TABLE_NAMES = (".csv", ".tsv", ".psv")
 _PROLOG = re.compile(r"\s*(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[[^\]]*\])*>)", re.DOTALL | re.IGNORECASE)
 _ELEMENT = re.compile(r"\s*<(?:[\w.-]+:)?([^\W\d][\w.-]*)(?:\s*/?>|\s+[\w:.-]+\s*=)")
 _HTML_ROOT = re.compile("html|head|body|meta|title|div|p|table|span|br|h[1-6]|style|script|center|font|a|b|img|ul|pre")
 
 
-def is_mail(head: bytes) -> bool:
+def is_mail(head: bytes, name: str = "") -> bool:
     head = as_sent(head)
     if not _FIRST_FIELD.match(head):
         return False
     block = header_block(head)
     fields = block.fields(_MAIL_FIELDS)
-    if block.body_start == len(head) > 4000 and _TRACE_FIELD.match(head):
-        return True  # the fields of the relays alone fill the sample
+    if len(head) > 4000 and block.body_start > head.rfind(b"\n") and _TRACE_FIELD.search(block.lines):
+        return True  # the fields of the relays alone fill the sample, which may end inside one
     if b"%PDF-" in head[block.body_start :][:16] and not fields.keys() & {"from", "mime-version"}:
         return False  # a download script has left its HTTP headers in front
-    return "content-type" in fields or "mime-version" in fields or (len(fields) > 1 and b"@" in block.lines)
+    if "content-type" in fields or "mime-version" in fields:
+        return True
+    table = name.lower().endswith(_TABLE_NAMES) or (not block.regular and table_type(head[block.body_start :], ""))
+    return len(fields) > 1 and b"@" in block.lines and not table  # a report may start with Date: and From: too
+
+
+def is_web_archive(head: bytes, name: str) -> bool:
+    """A saved page (RFC 2557) has the form of a mail, but was sent to nobody."""
+    block = header_block(as_sent(head))
+    if block.fields(_SENT_FIELDS) or not _PAGE_TYPE.search(block.lines):
+        return False
+    return name.lower().endswith((".mht", ".mhtml")) or b"content-location:" in head.lower()
+
+
+def is_whole_xml(content: bytes) -> bool:
+    """Prose may start with <snip>, but does not end by closing an element as well."""
+    closing = content[-200:].replace(b"\0", b"").rstrip()
+    return closing.endswith(b">") and b"</" in closing and markup_type(content[:8192]) == types.XML
 
 
 def markup_type(head: bytes) -> str | None:
@@ -45,7 +68,7 @@ def table_type(head: bytes, name: str) -> str | None:
     """Bytes cannot tell a ragged or one-column table from other plain text, so there the name may."""
     lines = [line for line in _text(head).splitlines()[:20] if line.strip()]
     lines = lines[:-1] if len(lines) > 2 else lines  # the sample may end inside the last
-    if name.lower().endswith((".csv", ".tsv", ".psv")) or any(_is_table(lines, delimiter) for delimiter in ",;\t|"):
+    if name.lower().endswith(_TABLE_NAMES) or any(_is_table(lines, delimiter) for delimiter in ",;\t|"):
         return types.CSV
     return None
 

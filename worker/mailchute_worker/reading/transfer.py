@@ -13,6 +13,7 @@ _PROSE = re.compile(rb"[^A-Za-z0-9+/=\t\r\n](?:(?<! )|(?<=\w )\w)")
 _ONLY_PADDING = re.compile(rb"[=\s]*")
 _ENDED = re.compile(rb"(?:=|\n\r?\n)\s*[^\n]*\Z|\n[-_]\Z")
 _WINDOW = 1 << 18
+_ARMOUR = re.compile(rb"\s{0,9}(?:-----BEGIN (?:PKCS7|CMS)-----\s{1,9})?(?=[A-Za-z0-9+/]{40})")
 
 
 def decode_body(raw: bytes, start: int, end: int, encoding: str) -> bytes:
@@ -27,6 +28,14 @@ def decode_base64(data: bytes) -> bytes:
     """Takes what decoders cut short or garble: padding in mid-stream, no padding, or a mailing list's footer."""
     data = _without_footer(data).translate(None, _OUTSIDE_ALPHABET)
     return b"".join(b"".join(map(_decode_run, filter(None, window.split(b"=")))) for window in _windows(data))
+
+
+def undeclared_base64(content: bytes, most: int | None = None) -> bytes:
+    """Decodes content that is base64, bare or as PEM (RFC 7468), or its first `most` characters. Else gives nothing."""
+    if not (armour := _ARMOUR.match(content)):
+        return b""
+    end = armour.end() + most if most else content.find(b"-----END", armour.end())
+    return decode_body(content, armour.end(), end if end >= 0 else len(content), "base64")
 
 
 def _decode_regular_base64(raw: bytes, start: int, end: int) -> bytes | None:

@@ -18,6 +18,10 @@ _DECORATION = Why(
     f"This image is shown in the mail and has a side under {SHORTEST_SIDE} pixels, like a logo. "
     f"If it is a document, run {_PROMOTE}.",
 )
+BANNER = Why(
+    Reason.INLINE_IMAGE,
+    f"This image is a banner in a receipt, whose body is the document. If it is one too, run {_PROMOTE}.",
+)
 _EMPTY = Why(Reason.EMPTY_FILE, "The file is empty. Ask the sender to send it again.")
 _ENCRYPTED = Why(Reason.ENCRYPTED, "This is encrypted for its recipient. Ask the sender to send it without encryption.")
 _CUT_SHORT = Why(Reason.BROKEN_FILE, "The mail ends in the middle of this file. Ask the sender to send it again.")
@@ -72,6 +76,9 @@ def _why_unusable(attachment: Attachment, content_type: str) -> Why | None:
         return _EMPTY
     if content_type in _ENCRYPTED_TYPES:
         return _ENCRYPTED
-    if attachment.unterminated and _LAST_BYTES.get(content_type, b"") not in attachment.content[-1024:]:
+    if (
+        attachment.unterminated
+        and _LAST_BYTES.get(content_type, b"") not in attachment.content.rstrip(b"\0 \r\n")[-1024:]
+    ):
         return _CUT_SHORT
     return None

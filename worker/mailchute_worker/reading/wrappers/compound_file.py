@@ -33,18 +33,18 @@ class CompoundFile(OleFileIO):  # type: ignore[misc]
         shift, table_sectors = struct.unpack_from("<H12xI", content, 30)
         if shift not in (9, 12) or table_sectors > 110 + len(content) // 65536:
             raise ValueError("the header describes a larger file")
-        self._budget = budget
+        self.budget = budget
         self.open(io.BytesIO(content))
 
     def _load_direntry(self, sid: int) -> Any:
-        self._budget.spend_records(1)
+        self.budget.spend_records(1)
         return super()._load_direntry(sid)
 
     def _check_duplicate_stream(self, first_sect: int, minifat: bool = False) -> None:
         """Left out, since it takes quadratic time only to log a warning."""
 
     def read(self, stream: Any) -> bytes:
-        self._budget.spend_bytes(stream.size)
+        self.budget.spend_bytes(stream.size)
         content: bytes = self._open(stream.isectStart, stream.size).getvalue() if stream.size else b""
         if len(content) != stream.size:
             raise ValueError("a stream is cut short")

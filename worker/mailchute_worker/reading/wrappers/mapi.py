@@ -1,10 +1,14 @@
 """The MAPI properties that winmail.dat and Outlook's .msg share, and what they mean (MS-OXPROPS)."""
 
+from contextlib import suppress
+
+from mailchute_worker.reading.budget import Budget
 from mailchute_worker.reading.charsets import to_text
 from mailchute_worker.reading.contents import Attachment, Body, Contents
 from mailchute_worker.reading.headers import bare_id
 
 BODY, HTML, INTERNET_CODE_PAGE, MESSAGE_CODE_PAGE = 0x1000, 0x1013, 0x3FDE, 0x3FFD
+PACKED_RTF = 0x1009
 DATA, SHORT_NAME, LONG_NAME, DISPLAY_NAME = 0x3701, 0x3704, 0x3707, 0x3001
 CONTENT_ID, FLAGS, HIDDEN = 0x3712, 0x3714, 0x7FFE
 OBJECT, ANSI, UNICODE, BINARY = 0x000D, 0x001E, 0x001F, 0x0102
@@ -15,11 +19,11 @@ Properties = dict[int, tuple[int, bytes]]  # by id: the type and the value
 
 
 def attachment_of(properties: Properties, charset: str) -> Attachment:
-    names = (_text(properties, name, charset) for name in (LONG_NAME, SHORT_NAME, DISPLAY_NAME))
+    names = (text(properties, name, charset) for name in (LONG_NAME, SHORT_NAME, DISPLAY_NAME))
     return Attachment(
         name=next(filter(None, names), ""),
         content=properties[DATA][1] if DATA in properties else b"",
-        content_id=bare_id(_text(properties, CONTENT_ID, charset)),
+        content_id=bare_id(text(properties, CONTENT_ID, charset)),
         inline=bool(number(properties, FLAGS) & _SHOWN_IN_HTML or number(properties, HIDDEN) & 0xFF),
     )
 
@@ -27,6 +31,25 @@ def attachment_of(properties: Properties, charset: str) -> Attachment:
 def contents_of(properties: Properties, attachments: list[Attachment], charset: str) -> Contents:
     html_charset = charset_of(number(properties, INTERNET_CODE_PAGE))
     return Contents(attachments, _body(properties, BODY, charset), _body(properties, HTML, html_charset))
+
+
+def needs_rich_text(contents: Contents) -> bool:
+    """Outlook often keeps a mail's HTML only inside its RTF (MS-OXRTFEX), where the references stay readable."""
+    has_html = any(page.content for page in contents.html)
+    return not has_html and any(each.content_id and not each.inline for each in contents.attachments)
+
+
+def rich_text(packed: bytes, budget: Budget) -> bytes:
+    import compressed_rtf  # type: ignore[import-untyped]
+
+    with suppress(Exception):  # it raises nothing narrower, and no file is lost with the RTF
+        if packed[8:12] == b"MELA" or budget.affords_rich_text(len(packed)):  # the first is not compressed
+            return bytes(compressed_rtf.decompress(packed)).translate(None, b"\r\n")
+    return b""
+
+
+def message_charset(properties: Properties) -> str:
+    return charset_of(number(properties, MESSAGE_CODE_PAGE) or number(properties, INTERNET_CODE_PAGE))
 
 
 def charset_of(code_page: int) -> str:
@@ -39,9 +62,9 @@ def number(properties: Properties, name: int) -> int:
     return int.from_bytes(properties[name][1][:4], "little") if name in properties else 0
 
 
-def _text(properties: Properties, name: int, charset: str) -> str:
+def text(properties: Properties, name: int, charset: str, most: int = 4096) -> str:
     kind, value = properties.get(name, (ANSI, b""))
-    return to_text(value[:4096], "utf-16-le" if kind == UNICODE else charset).partition("\0")[0]
+    return to_text(value[:most], "utf-16-le" if kind == UNICODE else charset).partition("\0")[0]
 
 
 def _body(properties: Properties, name: int, charset: str) -> list[Body]:

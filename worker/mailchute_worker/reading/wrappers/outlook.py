@@ -1,21 +1,19 @@
 """Opens Outlook's .msg (MS-OXMSG), and the mails that are embedded in it."""
 
 import struct
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from mailchute.vocabulary import Reason, Why
-from mailchute_worker.reading.budget import Budget
+from mailchute_worker.reading.budget import Budget, LimitExceeded
 from mailchute_worker.reading.contents import Attachment, Contents
 from mailchute_worker.reading.wrappers import mapi
 from mailchute_worker.reading.wrappers.compound_file import FIXED_PROPERTIES, CompoundFile, pasted_file
 
 _EMBEDDED = "__substg1.0_3701000d"
 _WANTED = (mapi.BODY, mapi.HTML, mapi.DATA, mapi.SHORT_NAME, mapi.LONG_NAME, mapi.DISPLAY_NAME, mapi.CONTENT_ID)
-_STREAMS = {
-    f"__substg1.0_{name:04x}{kind:04x}": (name, kind)
-    for name in _WANTED
-    for kind in (mapi.ANSI, mapi.UNICODE, mapi.BINARY)
-}
+_RTF_STREAM = f"__substg1.0_{mapi.PACKED_RTF:04x}{mapi.BINARY:04x}"
 _NO_FILE = Why(Reason.BROKEN_FILE, "This was pasted into the mail as an object. Ask the sender to attach it as a file.")
 _ROOT_HEADER, _EMBEDDED_HEADER, _ATTACHMENT_HEADER = 32, 24, 8  # bytes before the fixed properties
 
@@ -27,15 +25,22 @@ def open_msg(content: bytes, budget: Budget) -> Contents:
     return contents
 
 
+def own_properties(content: bytes, budget: Budget, wanted: tuple[int, ...]) -> mapi.Properties:
+    file = CompoundFile(content, budget)
+    return _properties(file, file.root, _ROOT_HEADER, wanted)
+
+
 def _message(file: CompoundFile, storage: Any, header: int) -> Contents:
     properties = _properties(file, storage, header)
-    code_page = mapi.number(properties, mapi.MESSAGE_CODE_PAGE) or mapi.number(properties, mapi.INTERNET_CODE_PAGE)
-    contents = mapi.contents_of(properties, [], charset := mapi.charset_of(code_page))
+    contents = mapi.contents_of(properties, [], charset := mapi.message_charset(properties))
     for name in sorted(name for name in storage.kids_dict if name.startswith("__attach_version1.0_")):
         try:
             contents.attachments.append(_attachment(file, storage.kids_dict[name], charset))
         except (ValueError, OSError):
             contents.damaged = True
+    if _RTF_STREAM in storage.kids_dict and mapi.needs_rich_text(contents):
+        with suppress(ValueError, OSError, LimitExceeded):
+            contents.rich_text = mapi.rich_text(file.read(storage.kids_dict[_RTF_STREAM]), file.budget)
     return contents
 
 
@@ -51,12 +56,12 @@ def _attachment(file: CompoundFile, storage: Any, charset: str) -> Attachment:
     return attachment
 
 
-def _properties(file: CompoundFile, storage: Any, header: int) -> mapi.Properties:
+def _properties(file: CompoundFile, storage: Any, header: int, wanted: tuple[int, ...] = _WANTED) -> mapi.Properties:
     streams = storage.kids_dict
     table = file.read(streams[FIXED_PROPERTIES])[header : header + 16_000] if FIXED_PROPERTIES in streams else b""
     rows = struct.iter_unpack("<HH4x8s", table[: len(table) // 16 * 16])
-    properties = {name: (kind, value) for kind, name, value in rows if name not in _WANTED}
-    for stream, (name, kind) in _STREAMS.items():
-        if stream in streams:
+    properties = {name: (kind, value) for kind, name, value in rows if name not in wanted}
+    for name, kind in product(wanted, (mapi.ANSI, mapi.UNICODE, mapi.BINARY)):
+        if (stream := f"__substg1.0_{name:04x}{kind:04x}") in streams:
             properties[name] = kind, file.read(streams[stream])
     return properties

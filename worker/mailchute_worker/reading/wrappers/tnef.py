@@ -56,6 +56,8 @@ def open_tnef(content: bytes, budget: Budget) -> Contents:
     whole = [mapi.attachment_of(each, charset) for each in attached if mapi.DATA in each or not damaged]
     contents = mapi.contents_of(message, whole, charset)
     contents.damaged = damaged
+    if mapi.PACKED_RTF in message and mapi.needs_rich_text(contents):
+        contents.rich_text = mapi.rich_text(message[mapi.PACKED_RTF][1], budget)
     return contents
 
 
