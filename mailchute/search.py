@@ -30,6 +30,8 @@ from mailchute.tables.columns import Words
 from mailchute.tables.mail import mails
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u30ff\u3400-\u9fff]+|\d+")
+_GROUPED_NUMBER = re.compile(r"[0-9](?<![0-9]{2})[0-9]*+(?:[-/.,'_][0-9]++)+")
+_SEPARATORS = str.maketrans("", "", "-/.,'_")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _WORD_LENGTH = 32
 _MOST_WORDS = 3000  # twice this many of the longest words stay under PostgreSQL's 1 MB for a tsvector
@@ -40,11 +42,31 @@ _COMMON = 5  # of the sample
 
 
 def words_of(*texts: str) -> str:
-    """The distinct words, without case or accents. Letters and digits part, so that 1042 finds INV1042."""
-    plain = " ".join(part[:_MOST_CHARACTERS] for part in texts).casefold()
-    if not plain.isascii():
-        plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", plain)).lower()
-    return " ".join(islice(dict.fromkeys(word[:_WORD_LENGTH] for word in _WORD.findall(plain)), _MOST_WORDS))
+    """The distinct words, then numbers as people also type them: 2027-00412 adds 412 and 202700412."""
+    plain = _plain(" ".join(part[:_MOST_CHARACTERS] for part in texts))
+    words = _cut(plain)
+    words += [word.lstrip("0") or word for word in words if word[0] == "0"]
+    words += " ".join(_GROUPED_NUMBER.findall(plain)).translate(_SEPARATORS).split()
+    return " ".join(_distinct(words))
+
+
+def query_words(query: str) -> list[str]:
+    return _cut(_plain(query[:_MOST_CHARACTERS]))[:32]
+
+
+def _plain(text: str) -> str:
+    """Without case or accents."""
+    text = text.casefold()
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).lower()
+
+
+def _cut(plain: str) -> list[str]:
+    """Letters and digits part, so that 1042 finds INV1042."""
+    return _distinct(_WORD.findall(plain))
+
+
+def _distinct(words: list[str]) -> list[str]:
+    return list(islice(dict.fromkeys([word[:_WORD_LENGTH] for word in words]), _MOST_WORDS))
 
 
 def matching(connection: Connection, query: str) -> ColumnElement[bool]:
@@ -53,7 +75,7 @@ def matching(connection: Connection, query: str) -> ColumnElement[bool]:
     Few matches are named by the index. Many are met sooner by reading from the newest mail on. Neither planner can
     tell these cases apart for a prefix, so a small query comes first.
     """
-    words = words_of(query).split()[:32]
+    words = query_words(query)
     if not words:
         return false()
     return (_in_postgresql if connection.dialect.name == "postgresql" else _in_sqlite)(connection, words)
@@ -97,6 +119,11 @@ def _tsquery(words: list[str]) -> ColumnElement[str]:
     return literal(" & ".join(word + ":*" * _is_prefix(word) for word in words), Words()).op("::")(
         literal_column("tsquery")
     )
+
+
+def has_word(words: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    """The same test without an index, on a text column that `words_of` wrote."""
+    return (literal(" ") + words + " ").like(f"% {word}%" if _is_prefix(word) else f"% {word} %")
 
 
 def _is_prefix(word: str) -> bool:

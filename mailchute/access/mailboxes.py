@@ -39,11 +39,20 @@ class Mailboxes:
             self._holder.within(name.partition("/")[0])
         return editing.create_mailbox(self._stores.database, self._stores.settings, name, _editable(rules), **address)
 
-    def change(self, name: str, changes: Callable[[Mailbox], Changes], *, allow_anyone: bool = False) -> Mailbox:
+    def change(
+        self,
+        name: str,
+        changes: Callable[[Mailbox], Changes],
+        *,
+        allow_anyone: bool = False,
+        consent: str = "“allow anyone”",
+    ) -> Mailbox:
+        """`consent` is what the caller's user knows `allow_anyone` as."""
+
         def checked(now: Mailbox) -> Changes:
             wanted = _editable(changes(now))
             if now.whitelist and not allow_anyone and not editing.validated(Mailbox, {**dict(now), **wanted}).whitelist:
-                raise BadInput(f"With an empty whitelist, anyone could send to {now.name}. Confirm “allow anyone”.")
+                raise BadInput(f"With an empty whitelist, anyone could send to {now.name}. Confirm with {consent}.")
             return wanted
 
         return editing.change_mailbox(self._stores.database, self._own(name), checked, allow_anyone=True)

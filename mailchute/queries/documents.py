@@ -1,16 +1,17 @@
 """Finds documents. Their metadata is read from their mail, so it is stored once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, case, func, select, update
 
-from mailchute import clock
+from mailchute import clock, search
 from mailchute.errors import NotFound
 from mailchute.queries.listing import Filter, Position, conditions, full_id, newest_first
 from mailchute.records import Document
 from mailchute.stores.database import Database, take_lock
 from mailchute.stores.objects import Objects
+from mailchute.tables.handoff import conversions
 from mailchute.tables.mail import documents, mailboxes, mails
 
 _FROM_MAIL = mails.c.sender, mails.c.contacts, mails.c.subject, mails.c.body, mails.c.sent_at
@@ -26,9 +27,33 @@ def list_documents(
     connection: Connection, wanted: Filter, limit: int, before: Position | None = None, *, voided: bool = False
 ) -> list[Document]:
     """Documents that stand, or with `voided` those that were withdrawn."""
-    query = _DOCUMENTS.where(*conditions(connection, documents, wanted))
+    query = _DOCUMENTS.where(*_conditions(connection, wanted))
     query = query.where(documents.c.voided_at.is_not(None) if voided else documents.c.voided_at.is_(None))
     return [_document(row) for row in connection.execute(newest_first(query, documents, limit, before))]
+
+
+def _conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnElement[bool]]:
+    yield from conditions(connection, documents, wanted)
+    if words := search.query_words(wanted.text or ""):
+        yield (mails.c.document_count <= 1) | _is_meant(words)
+
+
+def _is_meant(words: list[str]) -> ColumnElement[bool]:
+    """The index finds a mail. If some of its documents have every word in their name or text, only those are meant."""
+    sibling = documents.alias("sibling")
+    name, is_this = func.replace(func.lower(sibling.c.name), "-", ""), sibling.c.id == documents.c.id
+    among_matches = (
+        select(func.max(case((is_this, 1), else_=0)))
+        .select_from(sibling.outerjoin(conversions, conversions.c.document_id == sibling.c.id))
+        .where(sibling.c.mail_id == documents.c.mail_id, is_this | sibling.c.voided_at.is_(None))
+        .where(*(name.like(f"%{word}%") | search.has_word(conversions.c.words, word) for word in words))
+    )
+    return func.coalesce(among_matches.scalar_subquery(), 1) != 0  # PostgreSQL would take `= 1` for rare, and sort all
+
+
+def voided_among(connection: Connection, ids: Collection[str]) -> set[str]:
+    query = select(documents.c.id, documents.c.voided_at).where(documents.c.id.in_(ids))
+    return {row.id for row in connection.execute(query) if row.voided_at}
 
 
 def documents_by_id(connection: Connection, ids: Collection[str]) -> dict[str, Document]:
@@ -53,7 +78,7 @@ def document_feed(database: Database, wanted: Filter, limit: int, after: int = 0
     while _number_some(database):
         pass
     with database.read() as connection:
-        query = _DOCUMENTS.where(*conditions(connection, documents, wanted), documents.c.feed_number > after)
+        query = _DOCUMENTS.where(*_conditions(connection, wanted), documents.c.feed_number > after)
         return [_document(row) for row in connection.execute(query.order_by(documents.c.feed_number).limit(limit))]
 
 

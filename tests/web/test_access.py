@@ -181,3 +181,11 @@ def test_an_administrator_lets_people_into_their_own_organization_only(site):
     assert {each["org"] for each in listed.values()} == {"acme"} and guest.get("/").status_code == 200
     admin.post(f"/access/{listed['Audit']['id']}/revoke")
     assert guest.get("/").status_code == 401
+
+
+def test_a_credential_for_an_organization_without_a_mailbox_comes_with_a_warning(embedded):
+    embedded.mailbox()
+    for command in ["link"], ["token", "create"]:
+        assert "acmee has no mailbox" in embedded.cli(*command, "--org", "acmee", "--json").stderr
+        assert "no mailbox" not in embedded.cli(*command, "--org", "Acme").stderr
+    assert "MAILCHUTE_PUBLIC_URL" in embedded.cli("link", "--help").text

@@ -18,7 +18,8 @@ def test_posted_mail_becomes_a_document(each_database):
     assert (first.status_code, first.json()["duplicate"], again.json()["duplicate"]) == (202, False, True)
     each_database.drain()
     (document,) = api.get("/api/v1/documents").json()["items"]
-    assert document == each_database.cli("documents", "list", "--json").json[0] and document["tag"] == "ar-invoices"
+    assert document == each_database.cli("documents", "list", "--json").json[0] | {"bucket": None}
+    assert document["tag"] == "ar-invoices"
     assert api.get(f"/api/v1/documents/{document['id']}/content").content == file
     assert api.get(f"/api/v1/mail/{document['mail_id']}/raw").content == posted["content"]
     shown = each_database.cli("mail", "show", document["mail_id"], "--json").json[0]
@@ -105,7 +106,7 @@ def test_changing_a_mailbox_neither_shows_nor_loses_its_command_and_secrets(site
         assert "/bin/hidden" not in text and box.event_secret not in text
     assert "erp.example" not in site.program(read_only=True).get(BOX).text
     assert site.system.change(box).event_command == ("/bin/hidden",)
-    assert "anyone could send" in api.patch(BOX, json={"domain_whitelist": []}).json()["message"]
+    assert "?allow_anyone=true" in api.patch(BOX, json={"domain_whitelist": []}).json()["message"]
     assert api.patch(f"{BOX}?allow_anyone=true", json={"domain_whitelist": []}).json()["domain_whitelist"] == []
 
 
@@ -150,3 +151,24 @@ def test_an_outage_is_a_503_that_names_the_service_and_no_host(embedded):
         assert (answer.status_code, answer.headers["retry-after"]) == (503, "10")
         assert "PostgreSQL is unavailable" in answer.text and "127.0.0.1" not in answer.text
     assert client.get("/live").status_code == 200
+
+
+def test_requests_that_would_quietly_do_the_wrong_thing_are_refused(site):
+    site.system.mailbox()
+    api, upload = site.program(), {"file": ("invoice.eml", invoice("Form", pdf()))}
+    for answer, expected in (
+        (api.post("/api/v1/mail?recipient=acme/hq", files=upload), "--data-binary"),
+        (api.get("/api/v1/documents?tags=ap-bills"), "'tags'. This route takes"),
+        (api.get(f"{BOX}?limit=1"), "takes none"),
+        (api.post(f"{BOX}/work-items/reserve"), "makes no work items"),
+    ):
+        assert answer.status_code == 400 and expected in answer.json()["message"]
+    assert not list(site.system.stores.raw.copies())
+
+
+def test_no_document_shows_the_data_folder(site):
+    box, api, file = site.system.mailbox(), site.program(), pdf()
+    first, again = (site.system.receive(invoice(subject, file), box) for subject in "AB")
+    path = f"/api/v1/documents/{first.parts[0].document_id}"
+    for answer in api.get(path), api.post(f"{path}/void"), api.post(f"/api/v1/mail/{again.mail.id}/parts/1/promote"):
+        assert answer.json()["bucket"] is None

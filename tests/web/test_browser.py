@@ -126,3 +126,42 @@ def test_a_port_that_is_taken_is_a_clear_error(embedded):
         command = [sys.executable, "-m", "mailchute_console", "web", "--http-port", str(taken.getsockname()[1])]
         ended = subprocess.run(command, env=clean_environment() | embedded.variables, capture_output=True, timeout=60)
     assert ended.returncode == 1 and b"--http-port" in ended.stderr and b"Traceback" not in ended.stderr
+
+
+def test_a_double_click_signs_in(chromium, site, origin):
+    with chromium.new_context() as context:
+        page = context.new_page()
+        page.goto(origin + site.link())
+        slow = {"offline": False, "latency": 600, "downloadThroughput": -1, "uploadThroughput": -1}
+        session, posts = context.new_cdp_session(page), []
+        session.send("Network.enable")
+        session.send("Network.emulateNetworkConditions", slow)
+        page.on("request", lambda request: request.method == "POST" and posts.append(request))
+        page.evaluate(
+            "const button = document.querySelector('button'); button.click(); setTimeout(() => button.click(), 150)"
+        )
+        expect(page.get_by_role("heading", name="Inbox")).to_be_visible()
+        assert len(posts) == 1
+
+
+def test_a_crowded_row_shows_the_real_domain_which_is_whitelisted_only_once_confirmed(chromium, site, origin):
+    domain, box = (
+        "vendor.example.accounts-receivable.other.example",
+        site.system.mailbox(domain_whitelist=["a.example"]),
+    )
+    files = {f"statement-of-account-{n}.exe": b"MZ" + bytes([n]) * 200 for n in range(3)}
+    site.system.receive(mail_with("Crowded", files, sender=f"billing@{domain}"), box)
+    with signed_in(chromium, origin + site.link(), viewport={"width": 1280, "height": 800}) as page:
+        for path in "/", "/attention":
+            page.goto(origin + path)
+            address = page.get_by_title(f"billing@{domain}")
+            shown, whole = address.bounding_box(), address.locator("bdi").bounding_box()
+            assert whole["x"] < shown["x"] and whole["x"] + whole["width"] <= shown["x"] + shown["width"] + 1
+            expect(page.locator(".chip i")).to_have_text(["rejected"] * 2)
+            assert page.locator(".chip, .chips").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+        page.get_by_role("link", name="Crowded").click()
+        page.get_by_role("button", name="Whitelist the whole domain").click()
+        expect(page.get_by_role("dialog")).to_contain_text(f"Whitelist everyone at {domain}?")
+        assert domain not in site.system.change(box).whitelist
+        page.get_by_role("button", name="Whitelist everyone").click()
+        expect(page.get_by_role("status")).to_contain_text(f"now lets in {domain}.")

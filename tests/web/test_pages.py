@@ -85,7 +85,8 @@ def test_deciding_in_bulk_goes_on_past_a_mail_that_cannot_be_decided(site):
 def test_whitelisting_does_not_release_mail_that_may_be_forged(site):
     box = site.system.mailbox(domain_whitelist=["other.example"])
     mail = site.system.receive(invoice("New bank details", pdf()), box, client_address="").mail
-    assert "1 mail still held" in site.person().post("/decide", data={"decision": "allow", "mail": mail.id}).text
+    form = {"decision": "allow", "mail": mail.id, "reviewed": "true"}
+    assert "1 mail still held" in site.person().post("/decide", data=form).text
     assert not site.system.documents()
 
 
@@ -159,3 +160,23 @@ def test_the_story_is_told_when_the_raw_mail_is_gone(site):
     site.system.stores.raw.objects.delete(mail.raw_key)
     assert "Please find our invoice" in person.get(f"/mail/{mail.id}").text
     assert person.get(f"/mail/{mail.id}/raw").status_code == 404
+
+
+def test_a_voided_document_and_its_duplicate_say_so(site):
+    system, person, box, file = site.system, site.person(), site.system.mailbox(), pdf()
+    first, again = (system.receive(invoice(subject, file), box) for subject in ("First", "Again"))
+    assert "voided" not in person.get("/").text + person.get(f"/mail/{again.mail.id}").text
+    system.decide.void(first.parts[0].document_id)
+    assert "<i>voided</i>" in person.get("/").text and "duplicate of a voided document" in person.get("/").text
+    page = person.get(f"/mail/{again.mail.id}").text
+    assert "The first one was voided" in page and "Make this a document" in page
+    person.post(f"/mail/{again.mail.id}/parts/1/promote")
+    assert len(system.documents()) == 1 and "duplicate of a voided" not in person.get("/").text
+
+
+def test_the_status_filter_finds_empty_mail(site):
+    box = site.system.mailbox()
+    site.system.receive(invoice("With a file", pdf()), box)
+    site.system.receive(invoice("Only words"), box)
+    page = site.person().get("/?status=empty").text
+    assert '"empty" selected>Empty' in page and "Only words" in page and "With a file" not in page

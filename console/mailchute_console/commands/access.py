@@ -4,6 +4,8 @@ import click
 
 from mailchute.access.credentials import LINK_DAYS, create_link, create_token, link_url, list_credentials, revoke
 from mailchute.access.model import Kind, Role
+from mailchute.mailboxes.directory import list_mailboxes
+from mailchute.stores import Stores
 from mailchute_console.context import open_stores, operator
 from mailchute_console.output import json_option, print_json, print_table, remark, say, when
 
@@ -22,7 +24,9 @@ def token() -> None:
 @json_option
 def create(org: str | None, name: str, read_only: bool, as_json: bool) -> None:
     """Create a token, and print it. It cannot be shown again."""
-    issued = create_token(open_stores().database, name, org, read_only=read_only, by=operator())
+    stores = open_stores()
+    issued = create_token(stores.database, name, org, read_only=read_only, by=operator())
+    _warn_if_unknown(stores, issued.credential.org)
     if as_json:
         return print_json([{"token": issued.secret} | issued.credential.as_json()])
     say(issued.secret)
@@ -70,12 +74,25 @@ def revoke_(credential_id: str, as_json: bool) -> None:
 )
 @json_option
 def link(name: str | None, org: str | None, role: str | None, days: float, as_json: bool) -> None:
-    """Make a link that signs NAME in to the web inbox, once. Without NAME it is for you."""
+    """Make a link that signs NAME in to the web inbox, once. Without NAME it is for you.
+
+    Its address starts with MAILCHUTE_PUBLIC_URL, or without that with http://127.0.0.1 and MAILCHUTE_HTTP_PORT.
+    """
     stores, for_myself = open_stores(), name is None
     chosen = Role(role or (Role.ADMIN if for_myself else Role.CLERK))
     issued = create_link(stores.database, operator() if name is None else name, org, chosen, by=operator(), days=days)
+    _warn_if_unknown(stores, issued.credential.org)
     if as_json:
         return print_json([{"url": link_url(stores.settings, issued)} | issued.credential.as_json()])
     say(link_url(stores.settings, issued))
     scope = issued.credential.org or "every organization"
     return remark(f"It signs in {issued.credential.name} as {chosen} of {scope}, once, within {days:g} days.")
+
+
+def _warn_if_unknown(stores: Stores, org: str | None) -> None:
+    """Not an error, since an organization's administrator may create its first mailbox."""
+    with stores.database.read() as connection:
+        if org and not list_mailboxes(connection, org):
+            remark(
+                f"Warning: {org} has no mailbox, so there is nothing to see. Check --org with `mailchute mailbox list`."
+            )

@@ -8,6 +8,7 @@ from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
+from mailchute.errors import BadInput
 from mailchute.stores import Stores
 from mailchute_console.web import failures
 from mailchute_console.web.api import documents, handoff, mail, mailboxes, shapes
@@ -38,7 +39,9 @@ def create_app(stores: Stores) -> FastAPI:
     app.state.processor, app.state.thumbnails, app.state.templates = Processor(stores), Thumbnails(), page_templates()
     bearer = Depends(HTTPBearer(auto_error=False))  # only documents what the guard enforces
     for router in documents.router, mail.router, mailboxes.router, *handoff.routers:
-        app.include_router(router, prefix=API, dependencies=[bearer], responses=shapes.FAILURES)
+        app.include_router(
+            router, prefix=API, dependencies=[bearer, Depends(_known_parameters)], responses=shapes.FAILURES
+        )
     for router in _health, *(page.router for page in PAGES):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
@@ -46,6 +49,17 @@ def create_app(stores: Stores) -> FastAPI:
         app.add_exception_handler(kind, failures.answer)
     app.add_middleware(Guard, stores=stores)
     return app
+
+
+async def _known_parameters(request: Request) -> None:
+    """A misspelt filter would otherwise give everything."""
+    if not request.query_params:
+        return
+    operations = (each for path in request.app.openapi()["paths"].values() for each in path.values())
+    operation = next(each for each in operations if each["operationId"] == request.scope["route"].name)
+    known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+    if unknown := [name for name in request.query_params if name not in known]:
+        raise BadInput(f"Unknown query parameter {unknown[0][:100]!r}. This route takes {', '.join(known) or 'none'}.")
 
 
 @_health.get("/live")

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Depends, Query
 from pydantic import BeforeValidator
@@ -44,11 +44,13 @@ DocumentFilter = Annotated[Filter, Depends(_document_filter)]
 
 async def _mail_filter(
     wanted: DocumentFilter,
-    status: Annotated[Status | None, _OrNone] = None,
+    status: Annotated[Literal["processed", "empty", "held", "failed", "discarded"] | None, _OrNone] = None,
     reason: Annotated[Reason | None, _OrNone] = None,
     needs_attention: Annotated[bool, Query(description="Only held, failed and empty mail.")] = False,
 ) -> Filter:
-    return replace(wanted, status=status, reason=reason, needs_attention=needs_attention)
+    if status == "empty":
+        status, reason = "processed", reason or Reason.NO_DOCUMENTS
+    return replace(wanted, status=Status(status) if status else None, reason=reason, needs_attention=needs_attention)
 
 
 MailFilter = Annotated[Filter, Depends(_mail_filter)]

@@ -43,6 +43,10 @@ class Visit:
         with self.stores.database.read() as connection:
             return get_document(connection, document_id, self.org)
 
+    def shown(self, document: Document) -> dict[str, Any]:
+        """Where documents lie in a folder, its path is not the caller's business."""
+        return document.as_json("") | {"bucket": self.stores.settings.s3_document_bucket}
+
     def documents_of(self, parts: list[Part]) -> dict[str, Document]:
         with self.stores.database.read() as connection:
             return documents_by_id(connection, [part.document_id for part in parts if part.document_id])
@@ -53,6 +57,11 @@ class Visit:
 
     def replay(self, mail_id: str) -> Outcome:
         return replay_mail(self.processor, mail_id, self.holder.actor, self.org)
+
+    def allow_sender(self, mail_id: str, *, whole_domain: bool) -> tuple[str, list[Mail]]:
+        """A domain may be a public provider's, and only an administrator can take an entry back."""
+        self.holder.require(self.holder.may_administer or not whole_domain)
+        return self.decide.allow_sender(mail_id, whole_domain=whole_domain)
 
     def all_mailboxes(self) -> list[Mailbox]:
         with self.stores.database.read() as connection:

@@ -2,8 +2,10 @@
 
 import re
 import zlib
+from difflib import get_close_matches
 
 from mailchute.file_types import EXTENSIONS
+from mailchute.mailboxes.model import Mailbox
 from mailchute.queries.listing import SHORT_ID
 from mailchute.records import Mail, Part
 from mailchute.text import byte_size, one_line
@@ -67,6 +69,20 @@ FAILURES = {403: "Not allowed", 404: "Nothing here", 503: "Back in a moment"}
 
 def status_of(mail: Mail) -> str:
     return "empty" if mail.status is Status.PROCESSED and mail.reason is Reason.NO_DOCUMENTS else str(mail.status)
+
+
+def is_verified(mail: Mail) -> bool:
+    """A relay can vouch for a mail whose author is still in doubt."""
+    return bool(mail.verified_by) and mail.reason not in (Reason.SENDER_UNVERIFIED, Reason.DNS_UNAVAILABLE)
+
+
+def lacks_tag(mail: Mail, mailboxes: list[Mailbox]) -> bool:
+    """Whatever it is held for, releasing it as it is would file it where no reader looks."""
+    return any(box.id == mail.mailbox_id and mail.tag not in box.tags for box in mailboxes)
+
+
+def likeliest_tag(mail: Mail, mailbox: Mailbox) -> str:
+    return (get_close_matches(mail.tag, mailbox.tags, 1) or mailbox.tags)[0]
 
 
 def sender_of(mail: Mail) -> tuple[str, str]:

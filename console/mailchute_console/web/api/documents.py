@@ -30,8 +30,8 @@ def list_documents(visit: ThisVisit, wanted: DocumentFilter, cursor: Cursor = ""
     if not re.fullmatch("[0-9]{0,18}", cursor):
         raise BadInput(BAD_CURSOR)
     found = document_feed(visit.stores.database, wanted, limit + 1, int(cursor or 0))
-    passed, bucket = found[:limit], visit.stores.settings.document_bucket
-    items = [document.as_json(bucket) for document in passed if document.voided_at is None]
+    passed = found[:limit]
+    items = [visit.shown(document) for document in passed if document.voided_at is None]
     next_cursor = str(passed[-1].feed_number) if passed else cursor or "0"
     return shapes.page(items, next_cursor) | {"has_more": len(found) > limit}
 
@@ -39,7 +39,7 @@ def list_documents(visit: ThisVisit, wanted: DocumentFilter, cursor: Cursor = ""
 @router.get("/{document_id}", response_model=shapes.Document)
 def get_document(visit: ThisVisit, document_id: str) -> Json:
     """Also one that was voided."""
-    return visit.document(document_id).as_json(visit.stores.settings.document_bucket)
+    return visit.shown(visit.document(document_id))
 
 
 @router.get("/{document_id}/content", response_class=Response, responses=shapes.BYTES)
@@ -61,4 +61,4 @@ def get_document_conversion(visit: ThisVisit, document_id: str) -> Json:
 @router.post("/{document_id}/void", response_model=shapes.Document)
 def void_document(visit: ThisVisit, document_id: str, why: Void | None = None) -> Json:
     """Withdraws a wrong document. A replay does not bring it back."""
-    return visit.decide.void(document_id, why.reason if why else "").as_json(visit.stores.settings.document_bucket)
+    return visit.shown(visit.decide.void(document_id, why.reason if why else ""))

@@ -9,9 +9,11 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from mailchute.errors import BadInput
 from mailchute.file_types import UNKNOWN
 from mailchute.queries import inbox, runs, work_items
 from mailchute.queries.listing import Filter
+from mailchute.vocabulary import Output
 from mailchute_console.web.api import shapes
 from mailchute_console.web.api.shapes import Input, Json
 from mailchute_console.web.files import file_response
@@ -107,6 +109,8 @@ def list_work_items(
 def reserve_work_item(visit: ThisVisit, full_name: MailboxName, how: Reserve | None = None) -> Json | Response:
     """Lends the oldest waiting item, or answers 204. When the lease runs out, the item waits again."""
     reservation = leasing.reserve_item(visit.stores.database, full_name, visit.org, (how or Reserve()).seconds)
+    if reservation is None and (mailbox := visit.mailboxes.get(full_name)).output is not Output.WORK_ITEMS:
+        raise BadInput(f"{mailbox.name} makes no work items: its `output` is {mailbox.output}, not work-items.")
     return reservation.as_json() if reservation else Response(status_code=204)
 
 

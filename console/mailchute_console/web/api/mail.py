@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
 from mailchute.envelope import Envelope
+from mailchute.errors import BadInput
 from mailchute.queries import mail as queries
 from mailchute_console.web.api import shapes
 from mailchute_console.web.api.shapes import Input, Json
@@ -38,6 +39,8 @@ def _recipient(visit: ThisVisit, recipient: Annotated[str, Query(description="An
 
 
 async def _content(request: Request) -> bytes:
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise BadInput("This is a form upload. Send the mail itself as the body, as `curl --data-binary @FILE` does.")
     return await request.body()  # the guard stops it at the size limit
 
 
@@ -76,7 +79,7 @@ def get_part_content(visit: ThisVisit, mail_id: str, position: int) -> Response:
 @router.post("/{mail_id}/parts/{position}/promote", response_model=shapes.Document)
 def promote_part(visit: ThisVisit, mail_id: str, position: int) -> Json:
     """Makes a document of a skipped, rejected or duplicate part."""
-    return visit.decide.promote(mail_id, position).as_json(visit.stores.settings.document_bucket)
+    return visit.shown(visit.decide.promote(mail_id, position))
 
 
 @router.post("/{mail_id}/release", response_model=shapes.Mail)
@@ -94,7 +97,7 @@ def discard_mail(visit: ThisVisit, mail_id: str) -> Json:
 @router.post("/{mail_id}/allow", response_model=shapes.Page[shapes.Mail])
 def allow_sender(visit: ThisVisit, mail_id: str, how: AllowSender | None = None) -> Json:
     """Whitelists a held mail's sender and releases their verified mail. Lists their mail that was held."""
-    _, theirs = visit.decide.allow_sender(mail_id, whole_domain=bool(how and how.whole_domain))
+    _, theirs = visit.allow_sender(mail_id, whole_domain=bool(how and how.whole_domain))
     return shapes.page([mail.as_json() for mail in theirs])
 
 

@@ -77,7 +77,9 @@ def change_mailbox(
     allow_anyone: Annotated[bool, Query(description="Confirms that the whitelist may become empty.")] = False,
 ) -> Json:
     """Replaces the rules that are given. `state` pauses and resumes."""
-    changed = visit.mailboxes.change(full_name, lambda _: changes.model_extra or {}, allow_anyone=allow_anyone)
+    changed = visit.mailboxes.change(
+        full_name, lambda _: changes.model_extra or {}, allow_anyone=allow_anyone, consent="`?allow_anyone=true`"
+    )
     return visit.mailboxes.shown(changed)
 
 

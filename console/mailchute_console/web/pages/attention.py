@@ -1,7 +1,6 @@
 """Mail that needs a person, and what they decide about one mail or several."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
@@ -13,7 +12,7 @@ from mailchute.vocabulary import Status
 from mailchute_console.web.listing import MailFilter
 from mailchute_console.web.pages.mail import mail_list
 from mailchute_console.web.visit import ThisVisit, Visit
-from mailchute_console.web.wording import counted, without_commands
+from mailchute_console.web.wording import counted, is_verified, lacks_tag, without_commands
 
 router = APIRouter()
 Decision = Literal["release", "discard", "allow", "allow-domain"]
@@ -33,39 +32,65 @@ def decide(
     decision: Annotated[Decision, Form()],
     mail: Annotated[list[str] | None, Form()] = None,
     tag: Annotated[str | None, Form()] = None,
+    reviewed: Annotated[bool, Form()] = False,
 ) -> Response:
     if not mail:
         raise BadInput("Tick at least one mail first.")
     chosen = [visit.mail(mail_id) for mail_id in dict.fromkeys(mail)]
-    refusals = [why for each in chosen if (why := _refusal(_deed(visit, decision, tag), each))]
+    deed = _Deed(visit, decision, tag or None, reviewed)
+    refused = {each.id: why for each in chosen if (why := deed.refusal(each))}
+    refusals = list(refused.values())
+    left = f"{counted(len(refusals), 'mail')} stayed as before. {_some(refusals, ' ')}" if refusals else ""
     if len(refusals) == len(chosen):
-        raise BadInput(refusals[0])
-    after = [(each, visit.mail(each.id)) for each in chosen]
-    left = f" {counted(len(refusals), 'mail')} stayed as before. {refusals[0]}" if refusals else ""
-    return visit.done(_summary(decision, after) + left, is_problem=bool(refusals))
+        raise BadInput(left if chosen[1:] else refusals[0])
+    after = [(each, visit.mail(each.id)) for each in chosen if each.id not in refused]
+    return visit.done(f"{_summary(decision, after, deed.entries)} {left}".strip(), is_problem=bool(refusals))
 
 
-def _deed(visit: Visit, decision: Decision, tag: str | None) -> Callable[[Mail], object]:
-    def allow(mail: Mail) -> None:
-        if mail.status is Status.HELD and visit.mail(mail.id).status is not Status.HELD:
+@dataclass
+class _Deed:
+    visit: Visit
+    decision: Decision
+    tag: str | None
+    reviewed: bool  # on the mail's own page, which shows what speaks against it
+    entries: list[str] = field(default_factory=list)  # those it has added to a whitelist
+
+    def refusal(self, mail: Mail) -> str | None:
+        """One mail that cannot be decided does not stop the others."""
+        try:
+            self._do(mail)
+        except BadInput as error:
+            return without_commands(str(error)).replace(f"Mail {mail.id}", f"“{mail.subject[:60]}”")
+        return None
+
+    def _do(self, mail: Mail) -> None:
+        if self.decision == "discard":
+            self.visit.decide.discard(mail.id)
+            return
+        if mail.status is Status.HELD and self.visit.mail(mail.id).status is not Status.HELD:
             return  # it went through with an earlier mail of the same sender
-        visit.decide.allow_sender(mail.id, whole_domain=decision == "allow-domain")
+        self._require_review(mail)
+        if self.decision == "release":
+            self.visit.decide.release(mail.id, self.tag)
+        else:
+            self.entries.append(self.visit.allow_sender(mail.id, whole_domain=self.decision == "allow-domain")[0])
 
-    if decision == "release":
-        return lambda mail: visit.decide.release(mail.id, tag or None)
-    return (lambda mail: visit.decide.discard(mail.id)) if decision == "discard" else allow
+    def _require_review(self, mail: Mail) -> None:
+        if mail.status not in (Status.HELD, Status.DISCARDED) or mail.mailbox is None:
+            return  # the decision itself refuses it
+        if self.decision == "release" and not self.tag and lacks_tag(mail, [self.visit.mailboxes.get(mail.mailbox)]):
+            raise BadInput(f"Mail {mail.id} was sent to an unknown tag: open it and choose one.")
+        if not (self.reviewed or is_verified(mail)):
+            raise BadInput(f"Mail {mail.id} is not verified and may be forged: open it to review it.")
 
 
-def _refusal(deed: Callable[[Mail], object], mail: Mail) -> str | None:
-    """One mail that cannot be decided does not stop the others."""
-    try:
-        deed(mail)
-    except BadInput as error:
-        return without_commands(str(error)).replace(f"Mail {mail.id}", f"“{mail.subject[:60]}”")
-    return None
+def _some(texts: list[str], between: str = ", ") -> str:
+    """A message has to fit into a cookie."""
+    texts = list(dict.fromkeys(texts))
+    return between.join(texts[:3]) + (f" (and {len(texts) - 3} more)" if texts[3:] else "")
 
 
-def _summary(decision: Decision, mails: list[tuple[Mail, Mail]]) -> str:
+def _summary(decision: Decision, mails: list[tuple[Mail, Mail]], entries: list[str]) -> str:
     changed = [after for before, after in mails if after.status is not before.status]
     if decision == "discard":
         return f"Discarded {counted(len(changed), 'mail')}. Discarded mail is kept, and can still be released."
@@ -75,4 +100,4 @@ def _summary(decision: Decision, mails: list[tuple[Mail, Mail]]) -> str:
         return released
     if held := [after for _, after in mails if after.status is Status.HELD]:
         released = f"{released if changed else ''} {counted(len(held), 'mail')} still held: {held[0].detail}"
-    return f"The whitelist is updated. {released}"
+    return f"The whitelist now lets in {_some(entries)}. {released}"

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from mailchute.errors import MailchuteError
+from mailchute.queries.documents import voided_among
 from mailchute.queries.listing import Filter
 from mailchute.queries.mail import list_mail, parts_of
 from mailchute.records import Mail
@@ -27,7 +28,10 @@ def mail_list(visit: Visit, wanted: Filter, cursor: str) -> dict[str, Any]:
     mails, older = one_page(visit, list_mail, wanted, cursor)
     with visit.stores.database.read() as connection:
         parts = parts_of(connection, [mail.id for mail in mails])
-    return {"mails": mails, "older": older, "parts": parts, "mailboxes": visit.all_mailboxes()}
+        voided = voided_among(
+            connection, {part.document_id for its in parts.values() for part in its if part.document_id}
+        )
+    return {"mails": mails, "older": older, "parts": parts, "voided": voided, "mailboxes": visit.all_mailboxes()}
 
 
 @router.get("/mail/{mail_id}")

@@ -1,6 +1,7 @@
 // Comforts on top of pages that work without them: live lists, search as you type, local times, copying and keys.
 const REFRESH_MS = 3000;
 const TYPING_MS = 180;
+const RESEND_MS = 15000;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const one = (selector) => document.querySelector(selector);
 
@@ -113,6 +114,7 @@ const BUTTONS = {
   "[data-copy]": copy,
   "[data-theme-switch]": switchTheme,
   "[data-dismiss]": (button) => button.parentElement.remove(),
+  ".address": (address) => String(getSelection()) || address.closest(".row").querySelector(".open").click(),
   "[data-more-filters]": (button) => (button.ariaExpanded = button.ariaExpanded !== "true"),
 };
 
@@ -149,6 +151,13 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-tick-all]")) for (const box of ticks()) box.checked = target.checked;
   if (target.form?.matches("[data-filters]")) search(target.form);
   showTicks();
+});
+// A second click would drop the answer to the first, and with it the session that a sign-in link gives only once.
+let sentAt = -Infinity;
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-once]")) return;
+  if (event.timeStamp - sentAt < RESEND_MS) event.preventDefault();
+  else sentAt = event.timeStamp;
 });
 document.addEventListener("toggle", ({ target }) => {
   if (target.matches(":popover-open")) target.querySelector("input:not([type=hidden]), button")?.focus();
