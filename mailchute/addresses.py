@@ -49,6 +49,16 @@ def ascii_domain(domain: str) -> str:
     return name.lower()
 
 
+def sender_matches(wanted: str, address: str) -> bool:
+    """What a person searches by: a whole address, a domain with its subdomains, or the start of a word."""
+    wanted, address = wanted.strip().lower(), address.lower()
+    if "@" in wanted[1:]:
+        return address == wanted
+    if "." in wanted or wanted.startswith("@"):
+        return f".{address.rpartition('@')[2]}".endswith(f".{wanted.lstrip('@.')}")
+    return re.search(rf"(?<![^\W_]){re.escape(wanted)}", address) is not None
+
+
 def without_batv(sender: str) -> str:
     """`prvs=1234abcd=ar@vendor.example` is `ar@vendor.example` with a stamp against forged bounces."""
     return stamped[1] if (stamped := _BATV.fullmatch(sender)) else sender

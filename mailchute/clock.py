@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365.25 * 86400}
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365.25 * 86400}
 
 
 def now() -> datetime:
@@ -16,8 +16,10 @@ def stamp(moment: datetime) -> str:
 
 def parse_moment(text: str, *, end_of_day: bool = False) -> datetime:
     """A date or time in ISO form, UTC unless it names a zone, or an age such as 90d. Raises ValueError."""
+    if unclear := re.fullmatch(r"(\d{1,9}) ?m", text.strip().lower()):
+        raise ValueError(f"{text!r} could be months or minutes. Write {int(unclear[1]) * 30}d, or {unclear[1]}min")
     try:
-        if age := re.fullmatch(r"(\d+) ?([smhdwy])", text.strip().lower()):
+        if age := re.fullmatch(r"(\d+) ?(min|[shdwy])", text.strip().lower()):
             return now() - timedelta(seconds=int(age[1]) * _SECONDS[age[2]])
         moment = datetime.fromisoformat(text.strip())
         if end_of_day and len(text.strip()) <= len("2024-01-15"):

@@ -33,6 +33,12 @@ def export_name(document: Document) -> str:
     return f"{document.received_at:%Y-%m-%d}_{stem or 'document'}_{document.id[:16]}{extension}"
 
 
+def id_in_export_name(name: str) -> str | None:
+    """The start of a document's id. None for a name that no export gave."""
+    found = re.fullmatch(r"\d{4}-\d\d-\d\d_.+_([0-9a-f]{16})(\.\w+)?", name)
+    return found[1] if found else None
+
+
 def index_header() -> bytes:
     """With the byte order mark by which Excel knows UTF-8."""
     return _line(_COLUMNS).encode("utf-8-sig")

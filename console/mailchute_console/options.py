@@ -6,6 +6,10 @@ from typing import Any, TypeVar
 import click
 
 from mailchute.clock import parse_moment
+from mailchute.errors import NotFound
+from mailchute.mailboxes.directory import list_mailboxes
+from mailchute.queries.listing import Filter
+from mailchute.stores import Stores
 from mailchute.vocabulary import Reason, Status
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -25,16 +29,37 @@ def limit_for(limit: int | None, as_json: bool) -> int | None:
     return limit or (None if as_json else SHOWN_TO_PEOPLE)
 
 
+def filter_of(stores: Stores, **filters: Any) -> Filter:
+    """A mistyped organization would otherwise look like one without mail."""
+    wanted = Filter(**filters)
+    with stores.database.read() as connection:
+        if wanted.org is not None and not list_mailboxes(connection, wanted.org):
+            raise NotFound(f"The organization {wanted.org!r} has no mailbox. `mailchute mailbox list` shows them all.")
+    return wanted
+
+
+def _filled(value: str) -> str:
+    """An unset shell variable must not widen a choice to everything."""
+    if not value.strip():
+        raise ValueError("it is empty. Give a value, or leave the option out")
+    return value.strip()
+
+
 limit_option = click.option(
     "--limit", type=click.IntRange(1), help=f"At most this many. Default: {SHOWN_TO_PEOPLE}, and all with --json."
 )
 
 # Each value is named after its field of `Filter`.
+mailbox_filters = all_of(
+    click.option("--mailbox", type=_filled, metavar="ORG/NAME", help="Default: every mailbox."),
+    click.option("--org", type=lambda org: _filled(org).lower(), metavar="ORG"),
+)
 document_filters = all_of(
-    click.option("--mailbox", metavar="ORG/NAME"),
-    click.option("--org", type=lambda org: org.lower(), metavar="ORG"),
-    click.option("--tag"),
-    click.option("--sender", help="An address or a domain, in From or in the envelope."),
+    mailbox_filters,
+    click.option("--tag", type=_filled, metavar="TAG"),
+    click.option(
+        "--sender", type=_filled, metavar="WHO", help="An address, a domain or a word, in From or in the envelope."
+    ),
     click.option("--since", type=parse_moment, metavar="WHEN", help="Received from then on: 2024-01-15 (UTC), or 7d."),
     click.option(
         "--until",
@@ -42,7 +67,14 @@ document_filters = all_of(
         metavar="WHEN",
         help="Up to then, a whole day included.",
     ),
-    click.option("--text", "--search", "text", help="Words in sender, subject, file names, body, ids or documents."),
+    click.option(
+        "--text",
+        "--search",
+        "text",
+        type=_filled,
+        metavar="WORDS",
+        help="Words in sender, subject, file names, body, ids or documents.",
+    ),
 )
 mail_filters = all_of(
     document_filters,

@@ -85,12 +85,19 @@ def find_mail(connection: Connection, mail_id: str) -> Mail | None:
     return None if row is None else Mail(**row._asdict())
 
 
+def id_in(name: str) -> str:
+    """People may give the key of a copy or a note in place of its mail's id."""
+    key = re.search(r"(?:raw/[\d-]{10}|notes)/([0-9a-f]{32})", name)
+    return key[1] if key else name.strip().lower()
+
+
 def get_mail(connection: Connection, short_id: str, org: str | None = None) -> Mail:
+    short_id = id_in(short_id)
     try:
         mail = find_mail(connection, full_id(connection, mails.c.id, short_id, org, "mail"))
     except NotFound:
-        if org is None:  # a mail has no organization until it is judged
-            _refuse_if_waiting(connection, short_id.strip().lower())
+        if org is None and re.fullmatch("[0-9a-f]{4,}", short_id):  # only a record says whose a mail is
+            raise NotFound(_why_unrecorded(connection, short_id)) from None
         raise
     if mail is None:
         raise NotFound(f"There is no mail {short_id!r}.")
@@ -127,9 +134,13 @@ def raw_copy(raw: RawStore, mail: Mail) -> Copy:
     return copy
 
 
-def _refuse_if_waiting(connection: Connection, short_id: str) -> None:
-    if re.fullmatch("[0-9a-f]{4,}", short_id):
-        job = connection.execute(select(tasks.c.last_error).where(tasks.c.id.like(f"%:raw/%/{short_id}%"))).first()
-        if job is not None:
-            cause = f"The last attempt ended so: {job.last_error}" if job.last_error else "It waits for a worker"
-            raise NotFound(f"Mail {short_id} is stored, but not judged yet. {cause}. See `mailchute status`.")
+def _why_unrecorded(connection: Connection, short_id: str) -> str:
+    if job := connection.execute(select(tasks.c.last_error).where(tasks.c.id.like(f"%:raw/%/{short_id}%"))).first():
+        cause = f"The last attempt ended so: {job.last_error}" if job.last_error else "It waits for a worker"
+        return f"Mail {short_id} is stored, but not judged yet. {cause}. See `mailchute status`."
+    its_own = select(history).where(history.c.mail_id >= short_id, history.c.mail_id < short_id + "g")
+    erasures = its_own.where(history.c.action == Action.ERASED).order_by(history.c.at.desc())
+    if erasure := connection.execute(erasures).first():
+        return f"Mail {short_id} was erased by {erasure.actor} at {clock.stamp(erasure.at)}."
+    advice = f"If it is stored, `mailchute replay {short_id}` records it; `mailchute reconcile` finds all such mail."
+    return f"There is no mail {short_id!r} on record. {advice}"

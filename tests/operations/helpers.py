@@ -48,6 +48,14 @@ def watermark(system):
         return connection.scalar(select(watermarks.c.reached).where(watermarks.c.name == "copies"))
 
 
+def cut(system, key, keep):
+    """Leaves the first bytes of an object in the raw store."""
+    objects = system.stores.raw.objects
+    stored = objects.get(key)
+    objects.delete(key)
+    objects.put(key, stored[:keep])
+
+
 def stored_ids(system):
     return sorted(mail_id_of(item.key) for item in system.stores.raw.copies())
 

@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
-from mailchute.errors import Unavailable
+from mailchute.clock import parse_moment
+from mailchute.errors import NotFound, Unavailable
 from mailchute.queries.documents import content_of
+from mailchute.queries.mail import get_mail
 from mailchute.stores.files import FileObjects
 from mailchute.stores.jobs import Queue
 from mailchute.tables.handoff import conversions
@@ -18,6 +20,7 @@ from tests.end_to_end.supplier import invoice, pdf
 from tests.operations.helpers import (
     ago,
     all_tasks,
+    cut,
     execute,
     make_due,
     object_keys,
@@ -208,3 +211,40 @@ def test_a_terminal_is_asked(embedded, answer, left):
     os.close(terminal)
     assert (done.returncode, len(embedded.mail())) == (left, left)
     assert b"doomed" in done.stderr
+
+
+def test_prune_takes_no_m_for_minutes_and_says_its_cut_off(embedded):
+    embedded.receive(invoice("stays"), embedded.mailbox(), received_at=ago(hours=1))
+    assert "Write 180d, or 6min" in embedded.cli("prune", "--older-than", "6m", "-y", code=2).stderr
+    embedded.cli("prune", "--older-than", "1M", "-y", code=2)
+    assert ago(minutes=6) <= parse_moment("6min") <= ago(minutes=6)
+    for asking in ["--dry-run"], []:
+        said = embedded.cli("prune", "--before", "2024-01-15", *asking).stderr
+        assert "received before 2024-01-15T00:00:00Z" in said
+    assert len(embedded.mail()) == 1
+
+
+def test_prune_names_a_damaged_note_and_goes_on(embedded):
+    mailbox = embedded.mailbox()
+    again, old = (embedded.receive(invoice(subject, pdf()), mailbox).mail for subject in ("again", "old"))
+    backup = embedded.stores.raw.get(again.raw_key)
+    embedded.cli("mail", "erase", again.id, "-y")
+    embedded.stores.raw.put(backup)
+    cut(embedded, key := embedded.stores.raw.notes(again.id)[0].key, 20)
+    cut(embedded, old.raw_key, 300)
+    said = embedded.cli("prune", "--older-than", "0d", "-y", code=1).stderr
+    assert ("Erased: 1 mail(s)" in said, f"{key} is damaged" in said) == (True, True)
+    assert stored_ids(embedded) == [again.id]
+
+
+def test_show_takes_a_raw_key_and_says_why_a_mail_has_no_record(each_database):
+    system = each_database
+    mailbox = system.mailbox()
+    mail, lost = system.receive(invoice("gone"), mailbox).mail, store_only(system, invoice("lost"), mailbox)
+    assert system.cli("mail", "show", mail.raw_key, "--json").json[0]["id"] == mail.id
+    assert f"`mailchute replay {lost.mail_id}`" in system.cli("mail", "show", lost.key, code=1).stderr
+    system.cli("mail", "erase", mail.raw_key, "-y")
+    [note] = system.stores.raw.notes(mail.id)
+    assert f"erased by {note.actor} at {note.at:%FT%T}Z" in system.cli("mail", "show", mail.id[:8], code=1).stderr
+    with system.stores.database.read() as connection, pytest.raises(NotFound, match=r"^There is no mail '\w+'\.$"):
+        get_mail(connection, mail.id, "globex")

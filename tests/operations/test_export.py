@@ -46,6 +46,29 @@ def test_a_missing_object_fails_the_export_but_not_the_other_files(embedded, tmp
     assert [row["subject"] for row in index_of(tmp_path / "out")] == ["sound"]
 
 
+def test_a_later_export_names_the_files_of_withdrawn_documents(embedded, tmp_path):
+    mailbox, folder = embedded.mailbox(), tmp_path / "out"
+    for _ in range(3):
+        embedded.receive(invoice("invoice", pdf()), mailbox)
+    voided, erased, standing = embedded.documents()
+    embedded.cli("documents", "export", folder)
+    embedded.decide.void(voided.id)
+    embedded.cli("mail", "erase", erased.mail_id, "-y")
+    said = embedded.cli("documents", "export", folder, "--tag", "other").stderr
+    assert f"{export_name(voided)} is left from an earlier export. Its document was voided." in said
+    assert f"{export_name(erased)} is left from an earlier export. Its document was erased" in said
+    assert (export_name(standing) in said, len(list(folder.iterdir()))) == (False, 4)
+
+
+def test_an_empty_filter_or_an_unknown_organization_is_refused(embedded, tmp_path):
+    embedded.receive(invoice("invoice", pdf()), embedded.mailbox())
+    for command in ("documents", "export", tmp_path / "out"), ("replay", "--all"), ("mail", "list"):
+        for option in "--mailbox", "--org", "--tag", "--sender", "--text":
+            assert "it is empty" in embedded.cli(*command, option, " " * (option == "--tag"), code=2).stderr
+        assert "'acne' has no mailbox" in embedded.cli(*command, "--org", "acne", code=1).stderr
+    assert not (tmp_path / "out").exists()
+
+
 def test_somebody_elses_index_is_not_replaced(embedded, tmp_path):
     (tmp_path / "index.csv").write_text("mine")
     embedded.cli("documents", "export", tmp_path, code=1)

@@ -1,3 +1,6 @@
+import os
+import socket
+
 import pytest
 from sqlalchemy import delete, update
 
@@ -7,7 +10,17 @@ from mailchute.tables.mail import documents, parts
 from mailchute.tables.tasks import tasks
 from mailchute_worker.operations import check_mail
 from tests.end_to_end.supplier import invoice, pdf, sha256
-from tests.operations.helpers import ago, all_tasks, drop_tasks, execute, object_keys, records, store_only
+from tests.operations.helpers import (
+    ago,
+    all_tasks,
+    cut,
+    drop_tasks,
+    execute,
+    object_keys,
+    records,
+    store_only,
+    with_empty_database,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +42,7 @@ def test_a_sound_system_agrees_with_mail_still_waiting(each_database):
 
 def test_every_disagreement_is_found_and_mended(each_way):
     system, objects = each_way, each_way.stores.documents
-    mailbox = system.mailbox()
+    mailbox = system.change(system.mailbox(), installed_at=ago(days=1))  # S3 gives times in whole seconds
     for count in range(4):
         system.receive(invoice(f"invoice {count}", pdf()), mailbox)
     missing, short, flipped, unlisted = system.documents()
@@ -98,3 +111,97 @@ def test_a_lost_conversion_is_queued_again(embedded):
     embedded.configure(convert=True, sweep_seconds=0.001)
     assert problems(embedded, "--repair", code=0) == ["lost_conversion"]
     assert problems(embedded, code=0) == []
+
+
+def test_a_cut_copy_keeps_its_document_through_a_rebuild(each_database, request, tmp_path):
+    system = each_database
+    mailbox = system.mailbox()
+    damaged, _ = (system.receive(invoice(subject, pdf()), mailbox).mail for subject in ("cut", "sound"))
+    cut(system, damaged.raw_key, -1)
+    assert problems(system, "--verify", code=1) == ["damaged_copy"]
+    cut(system, damaged.raw_key, -300)
+    assert problems(system, code=1) == ["damaged_copy"]
+
+    with_empty_database(system, request, tmp_path)
+    system.stores.documents.put(f"documents/acme/{mailbox.id}/{'0' * 32}", b"stray")
+    assert problems(system, "--repair", code=1) == ["damaged_copy", *["orphan_object"] * 2, "unrecorded_copy"]
+    assert (len(system.mail()), len(object_keys(system))) == (1, 3)
+
+
+def test_a_damaged_note_is_a_finding_and_nothing_is_deleted(embedded):
+    system, raw = embedded, embedded.stores.raw
+    mailbox = system.change(system.mailbox(), installed_at=ago(days=1))
+    unreadable, erased = (system.receive(invoice("mail", pdf()), mailbox).mail for _ in range(2))
+    lost = store_only(system, invoice("lost"), mailbox)
+    notes = [Note(mail_id, Action.ERASED, "clerk") for mail_id in (unreadable.id, lost.mail_id, erased.id)]
+    for note in notes:
+        raw.add_note(note)
+    for note in notes[:2]:
+        cut(system, note.key, 20)
+    system.stores.documents.put(f"documents/acme/{mailbox.id}/{'0' * 32}", b"stray")
+    found = system.cli("reconcile", "--repair", "--json", code=1).json
+    assert {line["subject"] for line in found if line["problem"] == "damaged_note"} == {note.key for note in notes[:2]}
+    assert {line["problem"] for line in found} >= {"unfinished_erasure", "orphan_object"}
+    assert (len(list(raw.copies())), len(object_keys(system))) == (3, 3)
+
+
+def test_mail_held_before_its_mailbox_was_imported_is_replayed(each_database, tmp_path):
+    system = each_database
+    system.receive(invoice("early", pdf()), system.mailbox())
+    keys = object_keys(system)
+    (tmp_path / "export").write_bytes(system.cli("mailbox", "export").stdout)
+    system.configure(database_url=f"sqlite:///{tmp_path / 'other.sqlite'}")
+    system.cli("replay", "--all")
+    system.cli("mailbox", "import", tmp_path / "export")
+    assert problems(system, code=1) == ["mailbox_now_known", "orphan_object"]
+    assert problems(system, "--repair", code=0) == ["mailbox_now_known"]
+    assert [document.key for document in system.documents()] == keys == object_keys(system)
+
+
+def test_objects_of_an_earlier_database_go_only_with_their_mail(each_database, request, tmp_path):
+    system = each_database
+    mailbox = system.mailbox()
+    held, lost = (system.receive(invoice("mail", pdf()), mailbox) for _ in range(2))
+    system.stores.raw.objects.delete(lost.mail.raw_key)
+    system.change(mailbox, domain_whitelist=["other.example"])
+    with_empty_database(system, request, tmp_path)
+    system.cli("replay", "--all")
+    for file in (tmp_path / "data").rglob(held.parts[0].document_id):
+        os.utime(file, (ago(hours=-1).timestamp(),) * 2)  # a restored file looks new
+    assert problems(system, "--repair", code=1) == ["orphan_object"] * 2
+    assert len(object_keys(system)) == 2
+    system.cli("mail", "erase", held.mail.id, "-y")
+    assert [key[-32:] for key in object_keys(system)] == [lost.parts[0].document_id]
+
+
+def test_a_stale_job_does_not_pass_for_a_lost_one(on_services):
+    system = on_services
+    mailbox = system.mailbox(output="work-items")
+    system.cli("replay", system.accept(invoice("its job stays", pdf()), mailbox))
+    store_only(system, invoice("lost", pdf()), mailbox)
+    assert system.cli("reconcile").text.endswith(". 1 not proved yet; run again when the queue is empty.\n")
+    assert problems(system, "--repair", code=0) == ["unproved_copy"]
+    assert "Everything agrees." in system.cli("reconcile").text
+    system.drain()
+    assert len(system.cli("work-items", "list", "--json").json) == 2
+
+
+def test_the_other_checks_finish_while_rabbitmq_is_down(embedded):
+    mailbox = embedded.mailbox()
+    embedded.receive(invoice("invoice", pdf()), mailbox)
+    embedded.stores.documents.delete(embedded.documents()[0].key)
+    store_only(embedded, invoice("queued"), mailbox)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        embedded.configure(amqp_url=f"amqp://127.0.0.1:{closed.getsockname()[1]}", convert=True, sweep_seconds=0.001)
+        said = embedded.cli("reconcile", code=1).text
+        for expected in "missing_object", "1 not proved yet", "were not checked, as RabbitMQ is unavailable":
+            assert expected in said
+        embedded.cli("reconcile", "--repair", code=1)
+    assert (len(embedded.mail()), len(object_keys(embedded))) == (2, 1)
+
+
+def test_empty_stores_do_not_pass_for_agreeing(embedded, tmp_path):
+    assert f"The stores are empty: no mail in {tmp_path / 'data'}," in embedded.cli("reconcile", code=1).stderr
+    embedded.mailbox()
+    embedded.cli("reconcile")

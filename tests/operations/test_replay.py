@@ -5,7 +5,7 @@ from mailchute.stores.files import FileObjects
 from mailchute.stores.raw import copy_key
 from mailchute_worker.operations.replay import replay_mail
 from tests.end_to_end.supplier import invoice, pdf
-from tests.operations.helpers import ago, all_tasks, object_keys, records, store_only, with_empty_database
+from tests.operations.helpers import ago, all_tasks, cut, object_keys, records, store_only, with_empty_database
 
 
 def replayed(system, *arguments):
@@ -94,7 +94,7 @@ def test_mail_of_a_mailbox_that_came_later_is_found_by_that_mailbox(embedded, tm
 def test_a_damaged_copy_is_reported_and_the_rest_go_on(embedded):
     store_only(embedded, invoice("sound", pdf()), embedded.mailbox())
     embedded.stores.raw.objects.put(key := copy_key(ago(days=1).date(), "0" * 32, "0" * 16), b"garbage")
-    assert f"{key} has no readable envelope" in embedded.cli("replay", "--all", code=1).stderr
+    assert f"{key} is damaged" in embedded.cli("replay", "--all", code=1).stderr
     assert len(embedded.documents()) == 1
 
 
@@ -131,7 +131,7 @@ def test_wrong_choices_are_refused_before_anything_is_replayed(embedded):
     sound = store_only(embedded, invoice("sound"), embedded.mailbox())
     for digit in "01":
         embedded.stores.raw.objects.put(copy_key(ago(days=1).date(), "abcde" + digit * 27, "0" * 16), b"")
-    assert "Say which mail" in embedded.cli("replay", "--sender", " ", code=2).stderr
+    assert "Say which mail" in embedded.cli("replay", code=2).stderr
     for name, complaint in ("abcde", "More than one"), ("f" * 20, "no mail"), ("../x", "no mail"), ("raw/x", "no copy"):
         assert complaint in embedded.cli("replay", sound.mail_id, name, code=1).stderr
     assert embedded.mail() == []
@@ -144,3 +144,25 @@ def test_one_mail_is_replayed_only_for_its_own_organization(embedded):
     with pytest.raises(NotFound):
         replay_mail(embedded.processor, mail.id, "clerk", "globex")
     assert len(replay_mail(embedded.processor, mail.id[:8], "clerk", "acme").new_documents) == 1
+
+
+def test_a_damaged_note_is_named_and_the_rest_go_on(embedded):
+    mailbox = embedded.mailbox()
+    mail = embedded.receive(invoice("voided", pdf()), mailbox).mail
+    embedded.decide.void(embedded.documents()[0].id)
+    cut(embedded, key := embedded.stores.raw.notes(mail.id)[0].key, 20)
+    store_only(embedded, invoice("sound", pdf()), mailbox)
+    assert f"{key} is damaged" in embedded.cli("replay", "--all", code=1).stderr
+    assert [document.metadata["subject"] for document in embedded.documents()] == ["sound"]
+
+
+def test_a_sender_is_an_address_a_domain_or_the_start_of_a_word(embedded):
+    mailbox = embedded.mailbox()
+    whole, sub, longer = "ar@initech.example", "car@eu.initech.example", "ar@notinitech.example.net"
+    for address in whole, sub, longer:
+        store_only(embedded, invoice(address, From=address), mailbox, sender="")
+    assert replayed(embedded, "--sender", "AR@initech.example") == [whole]
+    for wanted in "initech.example", "@initech.example", "init":
+        assert replayed(embedded, "--sender", wanted) == [whole, sub]
+    assert replayed(embedded, "--sender", "ar") == [whole, longer]
+    assert replayed(embedded, "--sender", "tech") == replayed(embedded, "--sender", "tech.example") == []

@@ -48,7 +48,7 @@ def test_a_backlog_is_left_alone_and_a_wiped_queue_loses_nothing(on_services):
     ids = sorted(system.accept(invoice(f"waiting {count}", pdf()), mailbox) for count in range(3))
     assert swept(system) == []
     assert watermark(system) <= max(mailbox.installed_at, min(each.stored_at for each in system.stores.raw.copies()))
-    assert "3 waiting" in system.cli("reconcile").text
+    assert "3 not proved yet" in system.cli("reconcile").text
 
     with system.stores.broker._shared_link() as link:
         link.channel.queue_purge(Queue.MAIL.value)
@@ -67,3 +67,12 @@ def test_a_lost_conversion_job_comes_back_unless_others_convert(each_database, c
     drop_tasks(system, "publish")
     swept(system)
     assert [job.payload["data"]["id"] for job in system.tasks(Queue.CONVERSION)] == [part.document_id] * convert
+
+
+def test_a_damaged_note_does_not_stop_the_sweep(embedded):
+    mailbox = embedded.mailbox()
+    noted, lost = (store_only(embedded, invoice(subject), mailbox) for subject in ("noted", "lost"))
+    embedded.stores.raw.objects.put(f"notes/{noted.mail_id}/20240115T103000000000-erased.json", b"{")
+    embedded.configure(sweep_seconds=0.001)
+    sweep(embedded.stores)
+    assert [task.payload["key"] for task in embedded.tasks(Queue.MAIL)] == [lost.key]

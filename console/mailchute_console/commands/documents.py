@@ -1,19 +1,21 @@
 """`mailchute documents`."""
 
 import sys
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from mailchute.errors import BadInput
-from mailchute.export import INDEX_NAME, export_name
+from mailchute.errors import BadInput, NotFound
+from mailchute.export import INDEX_NAME, export_name, id_in_export_name
 from mailchute.queries.documents import content_of, get_document, list_documents
-from mailchute.queries.listing import Filter, every
+from mailchute.queries.listing import every
+from mailchute.stores import Stores
 from mailchute_console.context import decisions, open_stores
 from mailchute_console.exporting import FolderExport
-from mailchute_console.options import document_filters, limit_for, limit_option
+from mailchute_console.options import document_filters, filter_of, limit_for, limit_option
 from mailchute_console.output import json_option, print_json, progress_bar, remark, say
 from mailchute_console.views import show_document_list
 
@@ -31,7 +33,8 @@ def documents() -> None:
 def list_(voided: bool, limit: int | None, as_json: bool, **filters: Any) -> None:
     """List documents, newest first."""
     stores = open_stores()
-    found = every(stores.database, partial(list_documents, voided=voided), Filter(**filters), limit_for(limit, as_json))
+    wanted = filter_of(stores, **filters)
+    found = every(stores.database, partial(list_documents, voided=voided), wanted, limit_for(limit, as_json))
     show_document_list(found, as_json, stores.settings.document_bucket)
 
 
@@ -74,9 +77,25 @@ def export(folder: Path, as_json: bool, **filters: Any) -> None:
     """Write documents into a folder, with an index.csv that lists them. A second run fetches only what is missing."""
     stores = open_stores()
     job = FolderExport(stores, folder, complain=remark)
+    earlier = set(folder.glob("*"))
     with progress_bar() as progress:
-        for document in progress.track(job.run(Filter(**filters)), description="Exporting"):
+        for document in progress.track(job.run(filter_of(stores, **filters)), description="Exporting"):
+            earlier.discard(folder / export_name(document))
             if as_json:
                 print_json([document.as_json(stores.settings.document_bucket) | {"file": export_name(document)}])
+    _name_withdrawn(stores, sorted(earlier))
     remark(f"Exported {job.exported} document(s). {folder / INDEX_NAME} lists them.")
     sys.exit(1 if job.failures else 0)
+
+
+def _name_withdrawn(stores: Stores, files: Iterable[Path]) -> None:
+    """The files stay, since the folder is the operator's."""
+    for file in files:
+        if short_id := id_in_export_name(file.name):
+            try:
+                with stores.database.read() as connection:
+                    fate = get_document(connection, short_id).voided_at and "was voided"
+            except NotFound:
+                fate = "was erased, or is not in this database"
+            if fate:
+                remark(f"{file} is left from an earlier export. Its document {fate}.")

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from mailchute.queries.listing import Filter, every
+from mailchute.queries.listing import every
 from mailchute.queries.mail import get_mail, get_story, list_mail, raw_copy
 from mailchute.vocabulary import Status
 from mailchute_console.context import decisions, open_stores, operator
 from mailchute_console.erasures import confirm_erasing, erasing_options, show_erasures
-from mailchute_console.options import limit_for, limit_option, mail_filters
+from mailchute_console.options import filter_of, limit_for, limit_option, mail_filters
 from mailchute_console.output import json_option, print_json, remark
 from mailchute_console.views import show_document_list, show_mail_list, show_story
 
@@ -29,15 +29,16 @@ def mail() -> None:
 @json_option
 def list_(words: tuple[str, ...], text: str | None, limit: int | None, as_json: bool, **filters: Any) -> None:
     """List mail, newest first. WORDS are searched for, as with --text."""
-    wanted = Filter(text=" ".join([*words, text or ""]), **filters)
-    show_mail_list(every(open_stores().database, list_mail, wanted, limit_for(limit, as_json)), as_json)
+    stores = open_stores()
+    wanted = filter_of(stores, text=" ".join([*words, text or ""]), **filters)
+    show_mail_list(every(stores.database, list_mail, wanted, limit_for(limit, as_json)), as_json)
 
 
 @mail.command()
 @click.argument("mail_id", metavar="ID")
 @json_option
 def show(mail_id: str, as_json: bool) -> None:
-    """Tell one mail's story: its verdict, its parts, and who did what."""
+    """Tell one mail's story: its verdict, its parts, and who did what. ID may be a raw key."""
     with open_stores().database.read() as connection:
         story = get_story(connection, mail_id)
     if as_json:

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from mailchute.queries.listing import SHORT_ID, Filter
+from mailchute.queries.listing import SHORT_ID
 from mailchute.records import Mail
 from mailchute.stores.raw import mail_id_of
 from mailchute_console.context import open_stores, operator
-from mailchute_console.options import mail_filters
+from mailchute_console.options import filter_of, mail_filters
 from mailchute_console.output import json_option, print_json, progress_bar, remark, say
 from mailchute_worker.operations.replay import Replay, Replayed
 from mailchute_worker.operations.selection import Selection
@@ -30,11 +30,11 @@ def replay(names: tuple[str, ...], everything: bool, dry_run: bool, as_json: boo
     It makes nothing twice, removes no document and keeps what people decided, so it is safe to interrupt and repeat.
     People are shown the mail that changes; --json lists every copy.
     """
-    if not (names or everything or any(str(value or "").strip() for value in filters.values())):
+    if not (names or everything or any(filters.values())):
         raise click.UsageError("Say which mail: an id, a filter such as --status held, or --all.")
     stores, counts, key = open_stores(), Counter[str](), None
     job = Replay(Processor(stores), operator(), dry_run=dry_run)
-    selection = Selection(stores, Filter(**filters), names)
+    selection = Selection(stores, filter_of(stores, **filters), names)
     try:
         with progress_bar() as progress:
             bar = progress.add_task("Replaying", total=None)

@@ -15,7 +15,7 @@ from mailchute.mailboxes.directory import list_mailboxes
 from mailchute.queries.documents import documents_by_id, get_document
 from mailchute.records import document_key
 from mailchute.stores import Stores
-from mailchute.tables.mail import documents
+from mailchute.tables.mail import documents, mails, parts
 from mailchute.tables.tasks import tasks
 from mailchute.tasks import Task
 from mailchute_worker.operations.check_mail import wait_for_work_in_hand
@@ -52,15 +52,16 @@ def check_objects(processor: Processor, tally: Tally, *, verify: bool, may_delet
         yield from _orphans(stores, stored, may_delete)
 
 
-def check_outbox(stores: Stores) -> Iterator[Finding]:
+def check_outbox(stores: Stores, *, can_publish: bool) -> Iterator[Finding]:
     overdue = clock.now() - timedelta(seconds=stores.settings.sweep_seconds)
     unsent = select(tasks).where(tasks.c.kind == PUBLISH, tasks.c.created_at < overdue)
     for row in rows_by(stores.database, unsent, tasks.c.id):
         cause = row.last_error or "Is a worker running?"
         detail = f"This {row.payload['type']} has waited since {clock.stamp(row.created_at)}. {cause}"
         task = Task(PUBLISH, row.payload["id"], row.payload)
-        yield Finding(Problem.STUCK_EVENT, task.name, detail, partial(_publish, stores, task))
-    yield from _lost_conversions(stores, overdue)
+        yield Finding(Problem.STUCK_EVENT, task.name, detail, partial(_publish, stores, task) if can_publish else None)
+    if can_publish:
+        yield from _lost_conversions(stores, overdue)
 
 
 def _examine(stores: Stores, row: Row[*tuple[Any, ...]]) -> tuple[str, Problem | None]:
@@ -74,14 +75,25 @@ def _orphans(stores: Stores, suspects: Inventory, may_delete: bool) -> Iterator[
     """An object is deleted only where it cannot be the last trace of a mail, or belong to another database."""
     wait_for_work_in_hand(suspects)
     with stores.database.read() as connection:
-        folders = {document_key(mailbox.org, mailbox.id, "") for mailbox in list_mailboxes(connection)}
-    for key in (item.key for item in suspects.by("key") if not _is_recorded(stores, item.key)):
-        if key[: key.rindex("/") + 1] not in folders:
-            yield Finding(Problem.ORPHAN_OBJECT, key, "Its mailbox is not in this database. Import it, or delete this.")
+        of_folder = {document_key(mailbox.org, mailbox.id, ""): mailbox for mailbox in list_mailboxes(connection)}
+    for item in (item for item in suspects.by("key") if not _is_recorded(stores, item.key)):
+        orphan = partial(Finding, Problem.ORPHAN_OBJECT, item.key)
+        if (mailbox := of_folder.get(item.key[: item.key.rindex("/") + 1])) is None:
+            yield orphan("Its mailbox is not in this database. Import it, or delete this.")
         elif not may_delete:
-            yield Finding(Problem.ORPHAN_OBJECT, key, "No record names it. It stays while raw mail is missing.")
+            yield orphan("No record names it. It stays while raw mail is missing or damaged.")
+        elif item.stored_at < mailbox.installed_at or _is_a_part(stores, mailbox.id, item.key):
+            yield orphan("It may be an earlier database's, so it stays. Release or replay its mail, or delete this.")
         else:
-            yield Finding(Problem.ORPHAN_OBJECT, key, "No record names it.", partial(_delete, stores, key))
+            yield orphan("No record names it.", partial(_delete, stores, item.key))
+
+
+def _is_a_part(stores: Stores, mailbox_id: str, key: str) -> bool:
+    """Of a mail that is held, say. Its age cannot tell, where objects were restored from a backup."""
+    sha256 = hashlib.sha256(stores.documents.get(key) or b"").hexdigest()
+    equal = select(parts.c.mail_id).join(mails).where(mails.c.mailbox_id == mailbox_id, parts.c.sha256 == sha256)
+    with stores.database.read() as connection:
+        return connection.scalar(equal.limit(1)) is not None
 
 
 def _lost_conversions(stores: Stores, until: datetime) -> Iterator[Finding]:

@@ -10,10 +10,11 @@ from datetime import timedelta
 from sqlalchemy import Connection, delete, or_, select, update
 
 from mailchute import search
+from mailchute.mailboxes.directory import mailbox_by_id
 from mailchute.notes import Action, Note
 from mailchute.queries.documents import documents_by_id
 from mailchute.queries.mail import history_of
-from mailchute.records import document_key
+from mailchute.records import Part, document_key
 from mailchute.stores import Stores
 from mailchute.stores.database import take_lock
 from mailchute.stores.jobs import DOCUMENT_CREATED
@@ -21,6 +22,8 @@ from mailchute.tables.handoff import conversions
 from mailchute.tables.mail import documents, history, mails, parts
 from mailchute.tables.tasks import tasks
 from mailchute.vocabulary import Verdict
+from mailchute_worker.operations.inventory import batches
+from mailchute_worker.processing.part_verdicts import document_id as id_of_document
 from mailchute_worker.processing.recording import record_notes
 
 
@@ -35,13 +38,27 @@ def remove_records(connection: Connection, stores: Stores, erasures: Sequence[No
     # The lock waits for a worker that is linking a part to one of them, so the link is seen.
     own = select(documents).where(documents.c.mail_id.in_(going)).order_by(documents.c.id).with_for_update()
     gone = [row for row in connection.execute(own).all() if not _pass_on(connection, row.id, going)]
+    unrecorded = _from_an_earlier_database(connection, going)
     connection.execute(delete(parts).where(parts.c.mail_id.in_(going)))
     connection.execute(delete(documents).where(documents.c.mail_id.in_(going)))
     _keep_voids(connection, stores, going)
     _clear_tasks(connection, stores, going)
     connection.execute(delete(mails).where(mails.c.id.in_(going)))
     _clear_history(connection, erasures)
-    return [document_key(row.org, row.mailbox_id, row.id) for row in gone]
+    return [document_key(row.org, row.mailbox_id, row.id) for row in gone] + unrecorded
+
+
+def _from_an_earlier_database(connection: Connection, going: Collection[str]) -> list[str]:
+    """A mail that a rebuild held back may have objects with no record. `reconcile` would never delete those."""
+    keys: dict[str, str] = {}
+    unlinked = select(parts, mails.c.mailbox_id, mails.c.tag, mails.c.received_at).join(mails)
+    unlinked = unlinked.where(mails.c.id.in_(going), mails.c.mailbox_id.is_not(None), parts.c.document_id.is_(None))
+    for *part, mailbox_id, tag, received_at in connection.execute(unlinked).all():
+        if received_at < (mailbox := mailbox_by_id(connection, mailbox_id)).installed_at:
+            ids = (id_of_document(mailbox, tag, Part(*part), keep_repeats=repeats) for repeats in (False, True))
+            keys |= {each: document_key(mailbox.org, mailbox.id, each) for each in ids}
+    recorded = {each for batch in batches(keys) for each in documents_by_id(connection, batch)}
+    return [key for each, key in keys.items() if each not in recorded]
 
 
 def _pass_on(connection: Connection, document_id: str, going: Collection[str]) -> bool:

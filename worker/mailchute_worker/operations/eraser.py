@@ -1,6 +1,6 @@
 """Chooses mail to erase, by id or by age, and says beforehand what would go with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,11 +69,12 @@ def erase(stores: Stores, planned: Sequence[Erasure], actor: str) -> None:
     search.forget_deleted(stores.database)
 
 
-def prune(stores: Stores, wanted: Filter, actor: str) -> Iterator[Erasure]:
+def prune(stores: Stores, wanted: Filter, actor: str, damaged: Callable[[str], None]) -> Iterator[Erasure]:
+    """`damaged` is told the key of each note that it needed and could not read."""
     for batch in batches(plan_by_age(stores, wanted), _AT_ONCE):
         _erase_batch(stores, batch, actor)
         yield from batch
-    for note, keys in unfinished_erasures(stores):  # copies that have no record, and what an earlier run left
+    for note, keys in unfinished_erasures(stores, damaged):  # copies that have no record, and what an earlier run left
         carry_out(stores, [note], keys)
     search.forget_deleted(stores.database)
 

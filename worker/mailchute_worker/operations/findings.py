@@ -7,10 +7,14 @@ from typing import Any
 
 
 class Problem(StrEnum):
+    DAMAGED_COPY = "damaged_copy"
+    DAMAGED_NOTE = "damaged_note"
     UNFINISHED_ERASURE = "unfinished_erasure"
     UNRECORDED_COPY = "unrecorded_copy"
+    UNPROVED_COPY = "unproved_copy"
     MISSING_COPY = "missing_copy"
     UNAPPLIED_DECISION = "unapplied_decision"
+    MAILBOX_NOW_KNOWN = "mailbox_now_known"
     INCOMPLETE_RECORD = "incomplete_record"
     MISSING_OBJECT = "missing_object"
     DAMAGED_OBJECT = "damaged_object"
@@ -38,4 +42,6 @@ class Tally:
 
     copies: int = 0
     waiting: int = 0  # of the copies, those whose job has not run yet
+    unproved: int = 0  # of the copies, those with no record whose job may be in RabbitMQ
     documents: int = 0
+    outage: str | None = None  # why RabbitMQ could not be asked

@@ -8,10 +8,19 @@ from dataclasses import replace
 
 from mailchute import search
 from mailchute.errors import MailchuteError, Unavailable
+from mailchute.stores import Stores
+from mailchute_worker.operations.check_damage import check_damage
 from mailchute_worker.operations.check_documents import check_objects, check_outbox
-from mailchute_worker.operations.check_mail import check_copies, check_erasures, check_records
+from mailchute_worker.operations.check_mail import check_copies, check_erasures
+from mailchute_worker.operations.check_records import check_records
 from mailchute_worker.operations.findings import Finding, Problem, Tally
+from mailchute_worker.operations.inventory import Inventory
 from mailchute_worker.processing import Processor
+
+_OF_RAW_MAIL = {
+    *(Problem.DAMAGED_COPY, Problem.DAMAGED_NOTE, Problem.MISSING_COPY),
+    *(Problem.UNRECORDED_COPY, Problem.UNPROVED_COPY, Problem.MAILBOX_NOW_KNOWN),
+}
 
 
 class Reconciliation:
@@ -22,23 +31,37 @@ class Reconciliation:
         self.tally = Tally()
 
     def run(self) -> Iterator[Finding]:
-        for finding in self._findings():
-            finding = _mended(finding) if self._repair else finding
-            self._met.add(finding.problem)
-            if finding.problem in (Problem.MISSING_COPY, Problem.UNRECORDED_COPY) and finding.mend is None:
-                self._raw_mail_is_whole = False
-            yield finding
+        self.tally.outage = _broker_outage(self._processor.stores)
+        with Inventory() as damaged:
+            for finding in self._findings(damaged):
+                finding = _mended(finding) if self._repair else finding
+                self._met.add(finding.problem)
+                if finding.problem is Problem.DAMAGED_COPY:
+                    damaged.add(finding.subject)
+                if finding.problem in _OF_RAW_MAIL and finding.mend is None:
+                    self._raw_mail_is_whole = False
+                yield finding
         if self._repair and Problem.UNFINISHED_ERASURE in self._met:
             search.forget_deleted(self._processor.stores.database)
 
-    def _findings(self) -> Iterator[Finding]:
+    def _findings(self, damaged: Inventory) -> Iterator[Finding]:
         """Each check sees what the repairs before it have done."""
-        processor, tally = self._processor, self.tally
-        yield from check_erasures(processor.stores)
-        yield from check_copies(processor, self._actor, tally)
+        processor, stores, tally = self._processor, self._processor.stores, self.tally
+        yield from check_damage(stores, verify=self._verify)
+        yield from check_erasures(stores, may_delete=self._raw_mail_is_whole)
+        yield from check_copies(processor, self._actor, tally, damaged, self._repair)
         yield from check_records(processor, self._actor)
         yield from check_objects(processor, tally, verify=self._verify, may_delete=self._raw_mail_is_whole)
-        yield from check_outbox(processor.stores)
+        yield from check_outbox(stores, can_publish=not tally.outage)
+
+
+def _broker_outage(stores: Stores) -> str | None:
+    try:
+        if stores.broker:
+            stores.broker.check()
+    except Unavailable as error:
+        return str(error)
+    return None
 
 
 def _mended(finding: Finding) -> Finding:

@@ -11,7 +11,7 @@ from itertools import takewhile
 
 from sqlalchemy import select
 
-from mailchute.addresses import parse_recipient
+from mailchute.addresses import parse_recipient, sender_matches
 from mailchute.errors import BadInput, NotFound
 from mailchute.mailboxes.directory import get_mailbox, mailbox_for
 from mailchute.queries.listing import Filter, every
@@ -121,12 +121,12 @@ class Selection:
         )
 
     def _matches(self, facts: _Facts) -> bool:
-        wanted, sender = self._wanted, (self._wanted.sender or "").strip().lower()
+        wanted, addresses = self._wanted, (facts.sender, facts.from_address)
         return (
             self._mailbox_id in (None, facts.mailbox_id)
             and wanted.org in (None, facts.org)
             and (not wanted.tag or wanted.tag.lower() == facts.tag)
             and (wanted.since is None or facts.received_at >= wanted.since)
             and (wanted.until is None or facts.received_at < wanted.until)
-            and (sender in facts.sender.lower() or sender in facts.from_address.lower())
+            and (not wanted.sender or any(sender_matches(wanted.sender, each) for each in addresses))
         )

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from mailchute import clock
 from mailchute.errors import BadInput, NotFound
+from mailchute.queries.mail import id_in
 from mailchute.stores.objects import Listed
 from mailchute.stores.raw import RawStore, mail_id_of
 
@@ -38,7 +39,7 @@ def mail_of(key: str) -> str:
 
 
 def start_of_id(text: str) -> str:
-    if not re.fullmatch("[0-9a-f]{4,32}", start := text.strip().lower()):
+    if not re.fullmatch("[0-9a-f]{4,32}", start := id_in(text)):
         raise NotFound(f"There is no mail {text!r}. An id has 4 to 32 of the characters 0-9 and a-f.")
     return start
 

@@ -28,7 +28,7 @@ from mailchute_worker.operations.accounting import (
 from mailchute_worker.operations.erasing import LOOK_AGAIN, last_erasure, look_again
 from mailchute_worker.operations.inventory import Inventory, batches
 from mailchute_worker.operations.lost_conversions import can_tell, lost_conversions, queue_jobs
-from mailchute_worker.operations.stored import overlapped
+from mailchute_worker.operations.stored import mail_of, overlapped
 from mailchute_worker.processing import Processor
 from mailchute_worker.running.work import Later, Work, one_by_one
 
@@ -75,13 +75,12 @@ def _sweep_copies(stores: Stores, began: datetime, since: datetime, until: datet
 def _if_owed_a_job(raw: RawStore, began: datetime, key: str) -> str | None:
     """The envelope decides, since the files of a restored backup all look new."""
     try:
-        copy = raw.get(key)
+        copy, erasure = raw.get(key), last_erasure(raw, mail_of(key))
     except BadInput as error:
-        log.error("a stored copy is damaged", error=str(error))
+        log.error("a stored copy or its note is damaged", error=str(error))
         return None
     if copy is None or copy.envelope.received_at < began:
         return None
-    erasure = last_erasure(raw, copy.mail_id)
     return None if erasure and erasure.at >= copy.envelope.received_at else key
 
 
