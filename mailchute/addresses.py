@@ -49,14 +49,21 @@ def ascii_domain(domain: str) -> str:
     return name.lower()
 
 
-def sender_matches(wanted: str, address: str) -> bool:
-    """What a person searches by: a whole address, a domain with its subdomains, or the start of a word."""
-    wanted, address = wanted.strip().lower(), address.lower()
+def sender_pattern(wanted: str) -> str:
+    """What a person searches by: a whole address, a domain with its subdomains, or the start of a word.
+
+    Python and PostgreSQL read this regular expression alike. It is for an address in lower case.
+    """
+    wanted = wanted.strip().lower()
     if "@" in wanted[1:]:
-        return address == wanted
+        return f"^{re.escape(wanted)}$"
     if "." in wanted or wanted.startswith("@"):
-        return f".{address.rpartition('@')[2]}".endswith(f".{wanted.lstrip('@.')}")
-    return re.search(rf"(?<![^\W_]){re.escape(wanted)}", address) is not None
+        return f"[@.]{re.escape(wanted.lstrip('@.'))}$"
+    return rf"(^|\W|_){re.escape(wanted)}"
+
+
+def sender_matches(wanted: str, address: str) -> bool:
+    return re.search(sender_pattern(wanted), address.lower()) is not None
 
 
 def without_batv(sender: str) -> str:

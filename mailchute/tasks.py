@@ -26,6 +26,7 @@ class Task:
     payload: dict[str, Any] = field(default_factory=dict)
     lane: str | None = None
     attempts: int = 0  # counting the one under way
+    enclosure: bytes = field(default=b"", repr=False)  # what came with a job from the broker; never stored
 
     @property
     def id(self) -> str:
@@ -56,12 +57,15 @@ class Leases:
             are_due = connection.execute(_which_are_due(tuple(kinds)), {"now": clock.now()}).one()
         return [kind for kind, is_due in zip(kinds, are_due, strict=True) if is_due]
 
-    def claim(self, kind: str, limit: int, last_attempt: int | None = None) -> list[Task]:
-        """Tasks that have a lane must be claimed one at a time. None is taken for an attempt past `last_attempt`."""
+    def claim(self, kind: str, limit: int, last_attempt: int | None = None, tried: bool | None = None) -> list[Task]:
+        """Tasks that have a lane must be claimed one at a time.
+
+        None is taken for an attempt past `last_attempt`. `tried` asks for only those that ran before, or only others.
+        """
         lease = {"now": clock.now(), "holder": self._holder, "due_at": _after(self.seconds)}
         try:
             with self._database.write() as connection:
-                rows = connection.execute(_take(kind, limit, last_attempt), lease).all()
+                rows = connection.execute(_take(kind, limit, last_attempt, tried), lease).all()
         except IntegrityError:  # another worker took a task of the same lane just now
             return []
         rows = sorted(rows, key=lambda row: row.created_at)
@@ -88,6 +92,7 @@ class Leases:
 
 _other = tasks.alias("other")
 _lane_is_free = ~exists().where(_other.c.lane == tasks.c.lane, _other.c.holder.is_not(None))
+_was_tried = (tasks.c.attempts > 0) | tasks.c.last_error.is_not(None)
 _may_start = or_(tasks.c.lane.is_(None), tasks.c.holder.is_not(None), _lane_is_free)
 
 
@@ -101,10 +106,12 @@ def _which_are_due(kinds: tuple[str, ...]) -> Executable:
 
 
 @cache
-def _take(kind: str, limit: int, last_attempt: int | None) -> Executable:
+def _take(kind: str, limit: int, last_attempt: int | None, tried: bool | None) -> Executable:
     due = select(tasks.c.id).where(_claimable(kind)).order_by(tasks.c.due_at).limit(limit)
     if last_attempt is not None:
         due = due.where(tasks.c.attempts < last_attempt)
+    if tried is not None:
+        due = due.where(_was_tried if tried else ~_was_tried)
     # Materialized, since PostgreSQL may otherwise run it more than once and so pass the limit.
     chosen = due.with_for_update(skip_locked=True).cte("chosen").prefix_with("MATERIALIZED")
     take = update(tasks).where(tasks.c.id.in_(select(chosen.c.id)))

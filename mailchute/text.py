@@ -25,6 +25,6 @@ def byte_size(size: int) -> str:
 
 def parse_byte_size(text: str) -> int:
     """`10485760`, `10 MiB` or `10MB`, all the same: mail limits count in powers of two. Raises ValueError."""
-    if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmg])i?)?b?", text.strip().lower())):
+    if not (size := re.fullmatch(r"(\d{1,30}(?:\.\d+)?) ?(?:([kmg])i?)?b?", text.strip().lower())):
         raise ValueError(f"{text!r} is not a size such as 500KB or 10MB")
     return int(float(size[1]) * 1024 ** " kmg".index(size[2] or " "))

@@ -15,7 +15,8 @@ from mailchute.stores.raw import Copy
 from mailchute_handler.accept import accept, require_mail
 from mailchute_handler.saved_mail import files_in, mails_in, return_path
 from mailchute_worker.processing import Cause, Occasion, Processor
-from mailchute_worker.reading import read_headers
+from mailchute_worker.processing.mail_verdict import from_address
+from mailchute_worker.reading import is_outlook_file, read_headers
 
 _WRITERS = 8  # each mostly waits for a disk
 
@@ -48,13 +49,13 @@ class Import:
     def _mails_below(self, paths: Iterable[Path]) -> Iterator[bytes]:
         for path in paths:
             for file in files_in(path):
-                yield from self._mails_in(file, must_be_mail=file == path or file.suffix.lower() == ".eml")
+                yield from self._mails_in(file, must_be_mail=file == path or file.suffix.lower() in (".eml", ".msg"))
 
     def _mails_in(self, file: Path, *, must_be_mail: bool) -> Iterator[bytes]:
         try:
             for content in mails_in(file):
                 try:
-                    require_mail(content)
+                    require_saved_mail(content)
                     yield content
                 except BadInput as error:
                     self.failures += must_be_mail
@@ -70,8 +71,13 @@ class Import:
 
     def _envelope_of(self, content: bytes) -> Envelope:
         sender = self._sender if self._sender is not None else return_path(content)
-        sender = sender if sender is not None else read_headers(content).author or ""
+        sender = sender if sender is not None else from_address(read_headers(content))
         return Envelope(sender, self._recipient, vouched=self._vouched)
+
+
+def require_saved_mail(content: bytes) -> None:
+    if not is_outlook_file(content):
+        require_mail(content)
 
 
 def _address_of(stores: Stores, recipient: str) -> str:

@@ -38,15 +38,20 @@ class Intake:
         try:
             with metrics.ACCEPT_SECONDS.time():
                 receipt = accept(self._stores, content, envelope)
-        except Exception as error:
-            is_outage = isinstance(error, Unavailable)
-            log.error("deferred", queue_id=envelope.queue_id, error=str(error), exc_info=not is_outage)
-            metrics.ARRIVALS.labels("deferred").inc()
-            failed = error.service if isinstance(error, Unavailable) else "The handler"
-            return f"4.3.0 {failed} is unavailable; the handler's log has the cause"
+        except Unavailable as error:
+            log.error("deferred", queue_id=envelope.queue_id, error=str(error))
+            return _deferral(error.service)
+        except Exception:
+            log.exception("deferred", queue_id=envelope.queue_id)
+            return _deferral("The handler")
         metrics.ARRIVALS.labels("duplicate" if receipt.duplicate else "accepted").inc()
         return f"2.0.0 {receipt}"
 
     def wait_until_idle(self, seconds: float) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._bytes_inside, seconds)
+
+
+def _deferral(what_failed: str) -> str:
+    metrics.ARRIVALS.labels("deferred").inc()
+    return f"4.3.0 {what_failed} is unavailable; the handler's log has the cause"

@@ -14,7 +14,7 @@ from mailchute.addresses import split_address
 from mailchute.errors import BadInput, first_complaint
 from mailchute.mailboxes.directory import get_mailbox
 from mailchute.mailboxes.issuing import named_address, opaque_address, username_of
-from mailchute.mailboxes.model import Mailbox, Rules, full_name
+from mailchute.mailboxes.model import FormerFirstTag, Mailbox, Rules, full_name
 from mailchute.mailboxes.whitelist import parse_entries, refuse_public_wildcards
 from mailchute.settings import Settings
 from mailchute.stores.database import Database, insert_new, take_lock
@@ -57,12 +57,18 @@ def change_mailbox(
     with database.write() as connection:
         take_lock(connection, "mailboxes")
         before = get_mailbox(connection, name)
-        after = validated(Mailbox, dict(before) | dict(changes(before)))
+        after = succeeding(before, validated(Mailbox, dict(before) | dict(changes(before))))
         refuse_public_wildcards(_senders(after) - _senders(before))
         if before.whitelist and not after.whitelist and not allow_anyone:
             raise BadInput(f"With no whitelist, anyone could send to {name}. Pass --allow-anyone if you mean that.")
         save_mailbox(connection, after)
     return after
+
+
+def succeeding(before: Mailbox, after: Mailbox) -> Mailbox:
+    """`after`, remembering which tag came first until now."""
+    ended = () if after.tags[0] == before.tags[0] else (FormerFirstTag(tag=before.tags[0], until=clock.now()),)
+    return after.model_copy(update={"former_first_tags": before.former_first_tags + ended})
 
 
 def whitelist_changes(rules: Rules, add: Iterable[str] = (), remove: Iterable[str] = ()) -> dict[str, Any]:

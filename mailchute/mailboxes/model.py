@@ -115,12 +115,20 @@ class FormerAddress(BaseModel):
     accepted_until: AwareDatetime
 
 
+class FormerFirstTag(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    tag: str
+    until: AwareDatetime
+
+
 class Mailbox(Rules):
     id: str = Field(pattern=r"^[0-9a-f]{32}$")  # fixed for life; document ids derive from it
     name: Annotated[str, AfterValidator(full_name)]
     address: str = Field(pattern=r"^[a-z0-9._-]+@[a-z0-9._-]+$")
     opaque: bool = False
     former_addresses: tuple[FormerAddress, ...] = ()
+    former_first_tags: tuple[FormerFirstTag, ...] = ()  # oldest first
     event_secret: str = Field(repr=False)  # Standard Webhooks wants a key for each endpoint
     target_secret: str = Field(repr=False)
     installed_at: datetime = Field(default_factory=clock.now)  # when this database got it, by `create` or `import`
@@ -136,11 +144,17 @@ class Mailbox(Rules):
     def org(self) -> str:
         return self.name.partition("/")[0]
 
+    def first_tag_at(self, moment: datetime) -> str:
+        """What mail without a tag got then. Document ids depend on it, so a rebuild must find the same."""
+        return next((former.tag for former in self.former_first_tags if moment < former.until), self.tags[0])
+
     def address_for(self, tag: str) -> str:
         return self.address.replace("@", f"+{tag}@")
 
     def as_json(self) -> dict[str, Any]:
         """Without the secrets."""
         own = {"name": self.name, "address": self.address, "org": self.org}
-        rest = self.model_dump(mode="json", exclude={"event_secret", "target_secret", "installed_at"})
+        rest = self.model_dump(
+            mode="json", exclude={"event_secret", "target_secret", "installed_at", "former_first_tags"}
+        )
         return own | {"tag_addresses": {tag: self.address_for(tag) for tag in self.tags}} | rest

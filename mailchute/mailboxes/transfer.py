@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from mailchute.errors import BadInput
 from mailchute.mailboxes.directory import list_mailboxes, mailbox_by_id
-from mailchute.mailboxes.editing import save_mailbox, validated
+from mailchute.mailboxes.editing import save_mailbox, succeeding, validated
 from mailchute.mailboxes.model import Mailbox
 from mailchute.stores.database import Database, take_lock
 from mailchute.tables.mail import mailboxes
@@ -39,7 +39,8 @@ def _replacing(current: Mailbox, imported: Mailbox, allow_anyone: bool) -> Mailb
         raise BadInput(f"The file would open {current.name} to anyone. Pass --allow-anyone if you mean that.")
     # An older export must neither forget an address nor bring back one that was cut off.
     kept = {"address", "opaque", "former_addresses"} if _issued(current) - _issued(imported) else set()
-    return validated(Mailbox, dict(imported) | {field: getattr(current, field) for field in kept | {"installed_at"}})
+    own = {field: getattr(current, field) for field in kept | {"installed_at"}}
+    return succeeding(current, validated(Mailbox, dict(imported) | own))
 
 
 def _issued(mailbox: Mailbox) -> set[str]:

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, literal, or_, select, tuple_
 
 from mailchute import search
+from mailchute.addresses import sender_pattern
 from mailchute.errors import BadInput, NotFound
 from mailchute.mailboxes.directory import get_mailbox
 from mailchute.stores.database import Database
@@ -81,7 +82,7 @@ def _mail_conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnE
         yield search.matching(connection, words)
     if sender:
         columns = mails.c.from_address, mails.c.sender
-        yield or_(*(func.lower(column).contains(sender, autoescape=True) for column in columns))
+        yield or_(*(func.lower(column).regexp_match(sender_pattern(sender)) for column in columns))
 
 
 def newest_first(query: Select[*tuple[Any, ...]], table: Table, limit: int, before: Position | None) -> Any:

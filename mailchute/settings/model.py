@@ -106,7 +106,7 @@ class Settings(BaseModel):
     receipts_per_hour: PositiveInt = Field(default=20, description="Most receipts to one sender from one mailbox.")
 
     # The worker
-    worker_threads: PositiveInt = Field(default=4, description="Mails that one worker handles at once.")
+    worker_threads: PositiveInt = Field(default=4, description="Batches of mail that one worker handles at once.")
     retry_seconds: PositiveFloat = Field(
         default=5, description="The first wait before a retry. Each further one doubles."
     )

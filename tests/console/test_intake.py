@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from mailchute.addresses import sender_matches
 from mailchute_console.cli import COMMANDS
 from tests.end_to_end.supplier import SENDER, invoice, pdf
+from tests.reading.builders import msg
 
 PUBLIC = Path(__file__).parents[3] / "shared" / "mail" / "public"
 
@@ -121,3 +123,22 @@ def test_every_command_has_help(embedded, command):
 def test_the_help_imports_nothing_heavy():
     script = "import sys, mailchute_console.cli; print({'pydantic', 'sqlalchemy', 'rich'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found"),
+    [("Vendor.example", 2), ("@mail.vendor.example", 1), ("a+b@vendor.example", 1), ("vend", 3), ("dor.example", 0)],
+)
+def test_list_and_replay_agree_on_a_sender(each_database, wanted, found):
+    mailbox = each_database.mailbox()
+    for sender in "a+b@vendor.example", "c@mail.vendor.example", "d@notvendor.example", "e@vendor.example.org":
+        each_database.receive(invoice("Invoice", From=sender), mailbox, sender)
+    assert len(each_database.mail(sender=wanted)) == found
+    assert sum(sender_matches(wanted, mail.sender) for mail in each_database.mail()) == found
+
+
+def test_a_mail_that_outlook_saved_is_imported(embedded, tmp_path):
+    (tmp_path / "saved.msg").write_bytes(msg({"invoice.pdf": pdf()}))
+    assert embedded.cli("inspect", tmp_path / "saved.msg", "--json").json[0]["parts"][-1]["verdict"] == "document"
+    embedded.cli("import", tmp_path / "saved.msg", "--to", embedded.mailbox().name)
+    assert [document.name for document in embedded.documents()] == ["invoice.pdf"]

@@ -46,6 +46,15 @@ def test_smtp_refuses_mail_past_the_limit_and_goes_on(embedded, announces_size):
     assert len(stored(embedded)) == 1
 
 
+@pytest.mark.parametrize(("relays", "verified_by"), [(None, "relay"), ("192.0.2.1", None)])
+def test_any_worker_trusts_loopback_mail_unless_relays_were_set(embedded, relays, verified_by):
+    embedded.configure(trusted_relays=relays)
+    with smtp_to(embedded) as smtp:
+        smtp.sendmail(SENDER, embedded.mailbox().address, invoice("Invoice"))
+    embedded.drain()
+    assert [mail.verified_by for mail in embedded.mail()] == [verified_by]
+
+
 def test_smtp_takes_no_word_on_the_client_and_nothing_from_a_browser(embedded):
     with smtp_to(embedded) as smtp:
         assert smtp.docmd("XFORWARD", "ADDR=192.0.2.1")[0] == 502

@@ -115,7 +115,7 @@ def test_a_person_makes_any_part_a_document_and_a_rebuild_keeps_it(embedded, tmp
     embedded.cli("mailbox", "import", "-", input=exported)
     replay(embedded, story)
     after = embedded.story(story.mail.id)
-    assert (after.parts, after.history) == (before.parts, before.history)
+    assert (after.parts, after.history[:-1]) == (before.parts, before.history)
     assert {document.id for document in embedded.documents()} == {document["id"] for document in promoted}
     assert set(embedded.events()) == {"document.created"}
 
@@ -211,3 +211,34 @@ def test_an_empty_mail_can_be_discarded_but_not_one_that_gave_a_document(embedde
     assert embedded.decide.release(empty.mail.id).reason == "no_documents"
     with pytest.raises(BadInput, match="Only held, failed or empty"):
         embedded.decide.discard(full.mail.id)
+
+
+def rebuild(system, tmp_path):
+    exported = system.cli("mailbox", "export").stdout
+    system.configure(database_url=f"sqlite:///{tmp_path}/empty.sqlite")
+    system.cli("mailbox", "import", "-", input=exported)
+    for listed in system.stores.raw.copies():
+        system.processor.process(system.stores.raw.get(listed.key), Occasion(Cause.REPLAY))
+
+
+def test_a_rebuild_files_untagged_mail_under_the_tag_of_its_day(embedded, tmp_path):
+    mailbox = embedded.mailbox()
+    for tags in "first", "second,first", "third":
+        embedded.change(mailbox, tags=tags)
+        embedded.receive(invoice(tags, pdf()), mailbox)
+    before = {document.id: document.tag for document in embedded.documents()}
+    rebuild(embedded, tmp_path)
+    assert {document.id: document.tag for document in embedded.documents()} == before
+    assert sorted(before.values()) == ["first", "second", "third"]
+
+
+def test_mail_whose_job_outlives_a_rebuild_is_handed_on_once(embedded, tmp_path):
+    mail_id = embedded.accept(invoice("During the outage", pdf()), embedded.mailbox(output="work-items"))
+    rebuild(embedded, tmp_path)
+    copy = embedded.stores.raw.get(embedded.story(mail_id).mail.raw_key)
+    assert embedded.tasks("hand_on") == []
+    embedded.processor.process(copy, Occasion(Cause.ARRIVAL))
+    assert len(embedded.tasks("hand_on")) == 1
+    embedded.drain()
+    embedded.processor.process(copy, Occasion(Cause.ARRIVAL))
+    assert embedded.tasks("hand_on") == []

@@ -10,13 +10,14 @@ from mailchute import metrics
 from mailchute.batches import in_batches
 from mailchute.notes import Action
 from mailchute.stores.jobs import Queue
-from mailchute.stores.raw import Copy, RawStore, mail_id_of
+from mailchute.stores.raw import Copy, RawStore, decode_copy, mail_id_of
 from mailchute.tasks import Task, add_tasks
 from mailchute_worker.processing import Cause, Dns, Occasion, Outcome, Processor
 from mailchute_worker.running.work import Later, TryAgain, Work, one_by_one
 
 VERIFY = "verify"  # like a mail job, its name is the raw key
 _ATTEMPTS = 6
+_BATCH = 16
 _DNS_THREADS = 16
 
 
@@ -24,7 +25,7 @@ def mail_work(processor: Processor) -> list[Work]:
     settings, give_up = processor.stores.settings, partial(_record_as_failed, processor)
     new_mail, verify = partial(_take_new_mail, processor), one_by_one(partial(_verify, processor))
     return [
-        Work(Queue.MAIL, new_mail, settings.worker_threads, attempts=_ATTEMPTS, give_up=give_up),
+        Work(Queue.MAIL, new_mail, settings.worker_threads, _BATCH, attempts=_ATTEMPTS, give_up=give_up),
         Work(VERIFY, verify, _DNS_THREADS, attempts=settings.dns_attempts + _ATTEMPTS, give_up=give_up),
     ]
 
@@ -58,7 +59,7 @@ def _process(processor: Processor, jobs: list[Task], occasion: Occasion) -> list
 def _copies(raw: RawStore, jobs: list[Task]) -> Iterator[Copy]:
     for job in jobs:
         key = job.payload["key"]
-        if copy := raw.get(key):
+        if copy := decode_copy(key, job.enclosure) if job.enclosure else raw.get(key):
             yield copy
         elif not any(note.action is Action.ERASED for note in raw.notes(mail_id_of(key) or "")):
             raise Later(60, f"{key} is not in the raw store. Do handler and worker have the same one?")

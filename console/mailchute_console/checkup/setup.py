@@ -80,7 +80,7 @@ def _relay(stores: Stores) -> Iterable[Finding]:
 def _try_relay(settings: Settings) -> Iterator[Finding]:
     """A mail to nobody goes through TLS, login and MAIL FROM, and ends there."""
     try:
-        relay._hand_over(settings, relay.compose(settings, "probe", [], "", ""), relay.own_address(settings), [])
+        relay.hand_over(settings, relay.compose(settings, "probe", [], "", ""), relay.own_address(settings), [])
     except smtplib.SMTPRecipientsRefused:
         yield ok(f"{urlsplit(settings.smtp_relay_url or '').hostname} takes mail from {relay.own_address(settings)}.")
     except (OSError, UnicodeError) as error:

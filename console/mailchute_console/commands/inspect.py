@@ -9,9 +9,9 @@ from mailchute.errors import BadInput
 from mailchute.records import Part
 from mailchute.vocabulary import Status
 from mailchute_console.context import current_settings
+from mailchute_console.importing import require_saved_mail
 from mailchute_console.output import json_option, print_fields, print_json, remark
 from mailchute_console.views import show_parts
-from mailchute_handler.accept import require_mail
 from mailchute_worker.processing.mail_verdict import from_address
 from mailchute_worker.processing.part_verdicts import parts_as_previewed
 from mailchute_worker.reading import Reading, read_mail
@@ -27,7 +27,7 @@ def inspect(files: tuple[str, ...], as_json: bool) -> None:
         try:
             with click.open_file(file, "rb") as opened:
                 content = opened.read()
-            require_mail(content)
+            require_saved_mail(content)
         except (OSError, BadInput) as error:
             remark(f"{file}: {error.strerror if isinstance(error, OSError) else error}")
             failures += 1

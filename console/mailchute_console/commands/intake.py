@@ -45,7 +45,7 @@ def deliver(sender: str, recipient: str, client_address: str | None, as_json: bo
 @click.option("--unverified", is_flag=True, help="Do not vouch for the senders: a whitelist then needs DKIM.")
 @json_option
 def import_(paths: tuple[Path, ...], recipient: str, sender: str | None, unverified: bool, as_json: bool) -> None:
-    """Accept and process .eml files, mbox files, Maildirs or folders now. It is safe to repeat."""
+    """Accept and process .eml and .msg files, mbox files, Maildirs or folders now. It is safe to repeat."""
     # Imported here, since `deliver` needs neither the reader nor the database.
     from mailchute_console.importing import Import
     from mailchute_console.views import show_mail_list

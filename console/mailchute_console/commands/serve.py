@@ -1,7 +1,5 @@
 """`mailchute serve`."""
 
-from ipaddress import ip_network
-
 import click
 
 from mailchute.access.credentials import create_link, link_url
@@ -22,8 +20,6 @@ def serve(smtp_port: int, http_port: int | None) -> None:
     Mail from this machine counts as verified, unless relays are set.
     """
     stopping, settings = stop_on_signals(), current_settings()
-    if "trusted_relays" not in settings.model_fields_set:
-        settings = settings.model_copy(update={"trusted_relays": (ip_network("127.0.0.0/8"),)})
     with web_inbox(settings, http_port) as stores, local_smtp(stores, smtp_port) as port:
         link = create_link(stores.database, operator(), None, Role.ADMIN, by="mailchute serve", days=1)
         say(f"SMTP listens on 127.0.0.1:{port}")

@@ -41,7 +41,7 @@ def compose(settings: Settings, name: str, recipients: list[str], subject: str, 
 def send(settings: Settings, message: EmailMessage, sender: str, recipients: list[str]) -> None:
     """A failure is this task's alone, and no outage: `worker --drain` must go on with its mail."""
     try:
-        refused = _hand_over(settings, message, sender, recipients)
+        refused = hand_over(settings, message, sender, recipients)
     except smtplib.SMTPRecipientsRefused as refusal:
         code = min(code for code, _ in refusal.recipients.values())
         raise (NoSuchRecipient if code >= 500 else TryAgain)(f"The relay refused every recipient ({code}).") from None
@@ -52,7 +52,7 @@ def send(settings: Settings, message: EmailMessage, sender: str, recipients: lis
         log.warning("the relay refused one recipient", recipient=recipient, code=code)
 
 
-def _hand_over(settings: Settings, message: EmailMessage, sender: str, to: list[str]) -> dict[str, tuple[int, bytes]]:
+def hand_over(settings: Settings, message: EmailMessage, sender: str, to: list[str]) -> dict[str, tuple[int, bytes]]:
     url = urlsplit(settings.smtp_relay_url or "")
     with closing(_connect(url, settings)) as smtp:
         if url.scheme == "smtp+starttls" or (url.scheme == "smtp" and url.username):

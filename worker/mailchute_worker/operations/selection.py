@@ -114,7 +114,8 @@ class Selection:
         recipient = parse_recipient(copy.envelope.recipient)
         with self._stores.database.read() as connection:
             mailbox = mailbox_for(connection, recipient, self._stores.settings)
-        mailbox_id, org, usual_tag = (mailbox.id, mailbox.org, mailbox.tags[0]) if mailbox else (None, None, "")
+        mailbox_id, org = (mailbox.id, mailbox.org) if mailbox else (None, None)
+        usual_tag = mailbox.first_tag_at(copy.envelope.received_at) if mailbox else ""
         author = from_address(read_headers(copy.content)) if self._wanted.sender else ""
         return _Facts(
             copy.envelope.received_at, mailbox_id, org, recipient.tag or usual_tag, copy.envelope.sender, author

@@ -16,12 +16,14 @@ def follow_ups(case: Case, cause: Cause, outcome: Outcome) -> list[Task]:
     mail, known, mailbox = outcome.mail, case.known, case.known.mailbox
     if mail is None:
         return []
-    made = [str(part.document_id) for part in outcome.new_documents]
+    is_late = known.was_never_announced(cause)
+    new = outcome.parts if is_late else outcome.new_documents
+    made = [str(part.document_id) for part in new if part.verdict is Verdict.DOCUMENT]
     events = [document_event(EventType.DOCUMENT_CREATED, mailbox, mail.id, each) for each in made if mailbox]
     if known.is_rebuild(cause):
         return outbox_tasks(None, events)  # conversions are rebuilt too, but nobody is told twice
     events += [document_event(EventType.DOCUMENT_VOIDED, mailbox, mail.id, each) for each in outcome.voided if mailbox]
-    if known.mail and (known.mail.status, known.mail.mailbox_id) == (mail.status, mail.mailbox_id):
+    if not is_late and known.mail and (known.mail.status, known.mail.mailbox_id) == (mail.status, mail.mailbox_id):
         return outbox_tasks(mailbox, events)
     tasks = outbox_tasks(mailbox, events + _news(mail, outcome.parts))
     if mailbox and case.is_admitted and _is_handed_on(mailbox.output, mail.status):

@@ -63,6 +63,10 @@ class Known:
         # A rebuild goes on until it has met the mail's mailbox and its other copies. Any later change is news.
         return self.was_rebuilt and (self.mail.mailbox_id is None or self.copy.key != self.mail.raw_key)
 
+    def was_never_announced(self, cause: Cause) -> bool:
+        """A rebuild took the mail for old, but its job was still waiting, so the earlier database never saw it."""
+        return cause is Cause.ARRIVAL and self.was_rebuilt and bool(self.mail and self.mail.raw_key == self.copy.key)
+
     def noted(self, *actions: Action) -> list[Note]:
         return [note for note in self.notes if note.action in actions]
 

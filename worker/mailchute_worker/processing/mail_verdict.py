@@ -53,7 +53,8 @@ def from_address(headers: Headers) -> str:
 def _tag(known: Known) -> str:
     if known.release and known.release.data["tag"]:
         return str(known.release.data["tag"])
-    return parse_recipient(known.copy.envelope.recipient).tag or (known.mailbox.tags[0] if known.mailbox else "")
+    envelope, mailbox = known.copy.envelope, known.mailbox
+    return parse_recipient(envelope.recipient).tag or (mailbox.first_tag_at(envelope.received_at) if mailbox else "")
 
 
 def _verdict(known: Known, tag: str, hold: Why | None, failure: Why | None) -> tuple[Status, Why | None]:
@@ -62,7 +63,7 @@ def _verdict(known: Known, tag: str, hold: Why | None, failure: Why | None) -> t
     if known.mailbox is None:
         advice = "Import its mailbox, or for postmaster set MAILCHUTE_POSTMASTER_MAILBOX. Then replay the mail."
         return Status.HELD, Why(Reason.UNKNOWN_MAILBOX, f"No mailbox has this address. {advice}")
-    if not hold and tag not in known.mailbox.tags:
+    if not hold and tag not in known.mailbox.tags and parse_recipient(known.copy.envelope.recipient).tag:
         advice = "Release the mail under one of them, or enable the tag and replay the mail."
         hold = Why(Reason.TAG_NOT_ENABLED, f"The tag {tag!r} is not one of {', '.join(known.mailbox.tags)}. {advice}")
     if hold and not known.release:

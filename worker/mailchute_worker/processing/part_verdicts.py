@@ -14,7 +14,7 @@ from mailchute.vocabulary import Output, Reason, Status, Verdict, Why
 from mailchute_worker.processing.known import Known
 from mailchute_worker.reading import FileRules, FoundFile
 
-SAME_FILE = Why(Reason.SAME_FILE, "This mailbox has the same file under this tag already.")
+SAME_FILE = Why(Reason.SAME_FILE, "This mailbox was sent the same file under this tag before.")
 _WAITS = Why(Reason.MAIL_NOT_PROCESSED, "It becomes a document if the mail is processed.")
 
 

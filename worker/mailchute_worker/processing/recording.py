@@ -38,6 +38,8 @@ def record(connection: Connection, cases: list[Case], occasion: Occasion) -> dic
         add_converted_words(connection, case.mail_id, [each for each in case.wanted_documents if each not in made])
     changes = [note for case in cases for note in _change_of_verdict(case, occasion, outcomes[case.mail_id])]
     record_notes(connection, [note for case in cases for note in case.known.notes] + changes)
+    if late := [case.mail_id for case in cases if case.known.was_never_announced(occasion.cause)]:
+        connection.execute(delete(history).where(history.c.mail_id.in_(late), history.c.action == Action.REBUILT))
     return {case.mail_id: _with_voids(connection, case, outcomes[case.mail_id]) for case in cases}
 
 

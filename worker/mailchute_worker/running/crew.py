@@ -6,6 +6,7 @@ attempts never run beside each other, and only the guilty one is given up.
 
 import threading
 import time
+from functools import partial
 
 from mailchute.errors import Unavailable
 from mailchute.tasks import Leases, Task
@@ -51,26 +52,33 @@ class Crew:
             self.renew_leases()  # or after an outage, a task that is under way here could be claimed again
             last = self._last_in_company
             has_suspect = last is not None and any(task.attempts > last for task in self.held)
-            if tasks := self._leases.claim(self._work.kind, self._work.batch, last if has_suspect else None):
+            if tasks := self._next_tasks(last if has_suspect else None):
                 self._held[seat] = tasks
         return bool(tasks)
 
+    def _next_tasks(self, last_attempt: int | None) -> list[Task]:
+        claim = partial(self._leases.claim, self._work.kind, last_attempt=last_attempt)
+        if self._work.attempts is None or self._work.batch == 1:
+            return claim(self._work.batch)
+        return claim(1, tried=True) or claim(self._work.batch, tried=False)  # a retry takes no others down with it
+
     def _keep_working(self, seat: int) -> None:
         try:
-            while self._run(seat) == self._work.batch and self._claim(seat):  # else let the next batch gather
+            while self._run(seat) and self._claim(seat):
                 pass
         except Unavailable as error:
             self.backoff.note(error)
         finally:
             del self._held[seat]
 
-    def _run(self, seat: int) -> int:
+    def _run(self, seat: int) -> bool:
+        """Whether to go straight on. After a batch that was not full, the next may gather."""
         tasks = self._held[seat]
         setback = attempt(self._work, tasks, self._first_wait)
         self.backoff.note(setback.outage if setback else None)
         self._settle(tasks, setback)
         self._held[seat] = []
-        return len(tasks)
+        return len(tasks) == self._work.batch or tasks[0].attempts > 1
 
     def _settle(self, tasks: list[Task], setback: Setback | None) -> None:
         """Outlasts an outage of the database, which would otherwise repeat finished work or cost an attempt."""

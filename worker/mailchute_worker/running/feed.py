@@ -7,8 +7,8 @@ during an outage the feed keeps what it has, and takes more only as slowly as it
 
 import json
 import threading
+import time
 from dataclasses import replace
-from queue import SimpleQueue
 
 from mailchute.errors import Unavailable
 from mailchute.logs import log
@@ -17,9 +17,11 @@ from mailchute.stores.jobs import Queue
 from mailchute.stores.rabbitmq import Delivery, RabbitJobs, Subscription
 from mailchute.tasks import Task, add_tasks
 from mailchute_worker.running.backoff import Backoff
+from mailchute_worker.running.tray import Tray
 from mailchute_worker.running.work import Setback, Work, attempt
 
 _TICK_SECONDS = 0.1
+_LOOK_SECONDS = 10
 # It may have killed a worker, or only have waited in one that stopped.
 _REDELIVERED = Setback(0, None, counts=False)
 
@@ -29,7 +31,8 @@ class Feed:
         self._stores, self._broker, self._work, self._stopping = stores, broker, work, stopping
         self._backoff = Backoff(stores.settings.retry_seconds)
         self._subscription: Subscription | None = None
-        self._deliveries: SimpleQueue[Delivery | None] = SimpleQueue()
+        self._deliveries: Tray[Delivery] = Tray(work.batch)
+        self._next_look = time.monotonic() + _LOOK_SECONDS
         self._at_hand: set[Delivery] = set()
         for target in [self._stay_subscribed, *[self._keep_working] * work.threads]:
             threading.Thread(target=target, name=work.kind, daemon=True).start()
@@ -48,23 +51,33 @@ class Feed:
 
     def close(self) -> None:
         self._unsubscribe()
-        for _ in range(self._work.threads):
-            self._deliveries.put(None)
+        self._deliveries.close()
 
     def _stay_subscribed(self) -> None:
         while not self._stopping.is_set():
-            if self._subscription and not self._subscription.is_open:
+            if self._subscription and (not self._subscription.is_open or self._is_forgotten()):
                 self._unsubscribe()
             if self._subscription is None and self._backoff.is_over:
                 self._subscribe()
             self._stopping.wait(_TICK_SECONDS)
+
+    def _is_forgotten(self) -> bool:
+        """A queue that is deleted just as the feed subscribes may never tell it."""
+        if time.monotonic() < self._next_look:
+            return False
+        self._next_look = time.monotonic() + _LOOK_SECONDS
+        try:
+            return not self._broker.consumers(Queue(self._work.kind))
+        except Unavailable:
+            return False
 
     def _subscribe(self) -> None:
         try:
             self._stores.database.check()
             self._stores.raw.objects.check()
             self._stores.documents.check()
-            self._subscription = self._broker.subscribe(Queue(self._work.kind), 3 * self._work.threads, self._take)
+            prefetch = self._work.threads * (self._work.batch + 2)
+            self._subscription = self._broker.subscribe(Queue(self._work.kind), prefetch, self._take)
         except Unavailable as error:
             log.warning("outage", kind=self._work.kind, error=str(error))
             self._backoff.note(error)
@@ -81,16 +94,15 @@ class Feed:
         self._deliveries.put(delivery)
 
     def _keep_working(self) -> None:
-        while delivery := self._deliveries.get():
+        while deliveries := self._deliveries.next_batch():
             try:
-                if self._wait_out_backoff(delivery) and self._handle(delivery):
-                    delivery.ack()
-            except Exception as error:  # the database refuses this very job, which only the broker can keep
+                self._handle([each for each in deliveries if self._wait_out_backoff(each)])
+            except Exception as error:  # the database refuses these very jobs, which only the broker can keep
                 log.error("cannot keep a job", kind=self._work.kind, error=type(error).__name__)
                 self._backoff.note(Unavailable("The worker", type(error).__name__))
-                delivery.subscription.is_broken = True
+                deliveries[-1].subscription.is_broken = True
             finally:
-                self._at_hand.discard(delivery)
+                self._at_hand.difference_update(deliveries)
 
     def _wait_out_backoff(self, delivery: Delivery) -> bool:
         """False once the job is, or is about to be, the broker's again."""
@@ -98,25 +110,33 @@ class Feed:
             pass
         return delivery.subscription.is_open and not self._stopping.is_set()
 
-    def _handle(self, delivery: Delivery) -> bool:
-        """Whether the job is over, or safe in the tasks table."""
+    def _handle(self, deliveries: list[Delivery]) -> None:
+        """Acknowledges each job once it is over, or safe in the tasks table."""
+        for redelivered in True, False:
+            group = [each for each in deliveries if each.redelivered is redelivered]
+            if tasks := [task for each in group if (task := self._task_of(each))]:
+                first_wait = self._stores.settings.retry_seconds
+                setback = _REDELIVERED if redelivered else attempt(self._work, tasks, first_wait)
+                while setback and not self._move_to_table(tasks, setback):
+                    if not self._wait_out_backoff(group[-1]):
+                        return
+                self._backoff.note(setback.outage if setback else None)
+            for each in group:
+                each.ack()
+
+    def _task_of(self, delivery: Delivery) -> Task | None:
         try:
-            task = Task(self._work.kind, delivery.id, dict(json.loads(delivery.body)), attempts=1)
+            payload = dict(json.loads(delivery.body))
         except (ValueError, TypeError):
             log.error("dropping a message that is no job", kind=self._work.kind)
-            return True
-        first_wait = self._stores.settings.retry_seconds
-        setback = _REDELIVERED if delivery.redelivered else attempt(self._work, [task], first_wait)
-        while setback and not self._move_to_table(task, setback):
-            if not self._wait_out_backoff(delivery):
-                return False
-        self._backoff.note(setback.outage if setback else None)
-        return True
+            return None
+        return Task(self._work.kind, delivery.id, payload, attempts=1, enclosure=delivery.enclosure)
 
-    def _move_to_table(self, task: Task, setback: Setback) -> bool:
+    def _move_to_table(self, tasks: list[Task], setback: Setback) -> bool:
+        moved = [replace(task, attempts=int(setback.counts)) for task in tasks]
         try:
             with self._stores.database.write() as connection:
-                add_tasks(connection, [replace(task, attempts=int(setback.counts))], setback.seconds, setback.error)
+                add_tasks(connection, moved, setback.seconds, setback.error)
         except Unavailable as error:
             self._backoff.note(error)
             return False

@@ -34,7 +34,8 @@ class Gate:
         """`author` is the one From address. `prove` asks DNS, and is called only if nothing else decides."""
         claim = Claim(envelope, author or "", self.trust_in(envelope))
         if claim.trust or not mailbox.whitelist or matching_entries(mailbox.no_proof, claim.author):
-            return Admission(self._hold(mailbox, claim), claim.trust)
+            hold = self._hold(mailbox, claim)
+            return Admission(hold, None if hold and not author else claim.trust)
         earlier = stored and self._by_proof(mailbox, claim, stored)
         if earlier and earlier.verified_by and not (earlier.hold and claim.names_one_of(mailbox.forwarders)):
             return earlier  # DNS could add nothing
@@ -43,6 +44,8 @@ class Gate:
     def trust_in(self, envelope: Envelope) -> VerifiedBy | None:
         if envelope.vouched:
             return VerifiedBy.OPERATOR
+        if envelope.from_this_machine:
+            return VerifiedBy.RELAY
         try:
             client = ip_address(envelope.client_address.lower().removeprefix("ipv6:"))
         except ValueError:

@@ -40,7 +40,7 @@ def needs_rich_text(contents: Contents) -> bool:
 
 
 def rich_text(packed: bytes, budget: Budget) -> bytes:
-    import compressed_rtf  # type: ignore[import-untyped]
+    import compressed_rtf
 
     with suppress(Exception):  # it raises nothing narrower, and no file is lost with the RTF
         if packed[8:12] == b"MELA" or budget.affords_rich_text(len(packed)):  # the first is not compressed
