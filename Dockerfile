@@ -35,12 +35,13 @@ FROM libraries AS product
 COPY . .
 RUN /opt/pip/bin/pip install --quiet --no-compile --no-deps --no-warn-script-location --root /product . \
     && python3 -m compileall -q -s /product -p / --invalidation-mode unchecked-hash /product \
-    && chmod -R a+rX /product
+    && chmod -R a+rX /product \
+    && chmod 755 entrypoint.sh
 
 FROM system
 COPY --from=libraries /opt/mailchute /opt/mailchute
 COPY --from=product /product/opt/mailchute /opt/mailchute
-COPY --chmod=755 entrypoint.sh /entrypoint.sh
+COPY --from=product /source/entrypoint.sh /entrypoint.sh
 ENV LANG=C.UTF-8 MAILCHUTE_HTTP_HOST=0.0.0.0
 EXPOSE 25 8025
 ENTRYPOINT ["/usr/bin/tini", "-s", "--", "/entrypoint.sh"]

@@ -33,7 +33,16 @@ check_settings() {
     [[ $(setting data_dir)$(setting database_url) ]] ||
         fail "No stores are set. Set MAILCHUTE_DATABASE_URL, MAILCHUTE_AMQP_URL, MAILCHUTE_S3_RAW_BUCKET and" \
             "MAILCHUTE_S3_DOCUMENT_BUCKET, or mount a volume and set MAILCHUTE_DATA_DIR to it."
-    claim_if_new "$(setting data_dir)"
+    check_data_folder "$(setting data_dir)"
+}
+
+check_data_folder() {
+    [[ $1 ]] || return 0
+    claim_if_new "$1"
+    if ! "${unprivileged[@]}" mkdir -p "$1" 2>/dev/null || ! "${unprivileged[@]}" test -w "$1"; then
+        fail "mailchute cannot write to its data folder, $1." \
+            "Mount it writable, and run \`chown $((EUID ? EUID : 10001)) -R\` on it."
+    fi
 }
 
 claim_if_new() {
@@ -163,20 +172,28 @@ run_mta() {
 }
 
 [[ ${1-} != mailchute ]] || shift
-case "$*" in
+# In a running mta, `doctor` and `status` should see what Postfix was given.
+[[ ${1-} == mta || ! -r $STATE/config.toml ]] || export MAILCHUTE_CONFIG=$STATE/config.toml
+role=${1-}
+for argument; do
+    case $argument in
+    -h | --help | --config | --config=*) # help needs no stores, and check_settings would not see that file
+        [[ $1 == mta ]] || role=''
+        ;;
+    esac
+done
+case $role in
 mta)
+    (($# == 1)) || fail "The mta role takes no arguments. Use MAILCHUTE_* variables, or MAILCHUTE_CONFIG for a file."
     exec 2>&1
     run_mta
     ;;
-"mta "*) fail "The mta role takes no arguments. Use MAILCHUTE_* variables, or MAILCHUTE_CONFIG for a file." ;;
 worker | web | migrate | handler | serve)
     exec 2>&1
     check_settings
     ;;
-*)
-    claim_if_new "${MAILCHUTE_DATA_DIR-}"
-    # In a running mta, `doctor` and `status` should see what Postfix was given.
-    [[ ! -r $STATE/config.toml ]] || export MAILCHUTE_CONFIG=$STATE/config.toml
-    ;;
+# `deliver` reports its own faults, in the exit status that keeps the mail.
+'' | -* | inspect | config | postfix | deliver) claim_if_new "${MAILCHUTE_DATA_DIR-}" ;;
+*) check_settings ;;
 esac
 exec "${unprivileged[@]}" "$MAILCHUTE" "$@"

@@ -9,15 +9,16 @@ x-service: &service
 
 x-stores: &stores
   MAILCHUTE_DOMAIN: ${MAILCHUTE_DOMAIN:?set it in .env}
-  MAILCHUTE_DATABASE_URL: postgresql://mailchute:${POSTGRES_PASSWORD:?set it in .env}@postgres/mailchute
-  MAILCHUTE_AMQP_URL: amqp://mailchute:${RABBITMQ_PASSWORD:?set it in .env}@rabbitmq/%2F
-  MAILCHUTE_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis
-  MAILCHUTE_S3_ENDPOINT: http://s3:3900
-  MAILCHUTE_S3_RAW_BUCKET: mailchute
-  MAILCHUTE_S3_DOCUMENT_BUCKET: mailchute
-  AWS_ACCESS_KEY_ID: mailchute
-  AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD:?set it in .env}
-  AWS_REGION: garage
+  MAILCHUTE_DATABASE_URL: ${MAILCHUTE_DATABASE_URL-postgresql://mailchute:${POSTGRES_PASSWORD:?set it in .env}@postgres/mailchute}
+  MAILCHUTE_AMQP_URL: ${MAILCHUTE_AMQP_URL-amqp://mailchute:${RABBITMQ_PASSWORD:?set it in .env}@rabbitmq/%2F}
+  MAILCHUTE_REDIS_URL: ${MAILCHUTE_REDIS_URL-redis://:${REDIS_PASSWORD:?set it in .env}@redis}
+  MAILCHUTE_S3_ENDPOINT: ${MAILCHUTE_S3_ENDPOINT-http://s3:3900}
+  MAILCHUTE_S3_RAW_BUCKET: ${MAILCHUTE_S3_RAW_BUCKET-mailchute}
+  MAILCHUTE_S3_DOCUMENT_BUCKET: ${MAILCHUTE_S3_DOCUMENT_BUCKET-mailchute}
+  AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID-mailchute}
+  AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY-${S3_PASSWORD:?set it in .env}}
+  AWS_REGION: ${AWS_REGION-garage}
+  MAILCHUTE_PUBLIC_URL: ${MAILCHUTE_PUBLIC_URL-http://127.0.0.1:${WEB_PORT:-8025}}
   MAILCHUTE_HEALTH_PORT: "8026"
 
 x-mailchute: &mailchute
@@ -91,6 +92,7 @@ services:
   postgres:
     <<: *service
     image: postgres:17-alpine
+    command: [postgres, -c, max_connections=300] # each mailchute process may open 30
     environment:
       POSTGRES_USER: mailchute
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}

@@ -14,7 +14,7 @@ configMapGenerator:
     literals:
       - MAILCHUTE_DOMAIN=in.example.com
       - MAILCHUTE_HOSTNAME=mx.example.com
-      - MAILCHUTE_PUBLIC_URL=https://inbox.example.com
+      # - MAILCHUTE_PUBLIC_URL=https://inbox.example.com # once you have added an Ingress
       - MAILCHUTE_S3_RAW_BUCKET=example-mailchute-raw
       - MAILCHUTE_S3_DOCUMENT_BUCKET=example-mailchute-documents
       - MAILCHUTE_HEALTH_PORT=8026

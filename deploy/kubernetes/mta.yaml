@@ -8,7 +8,6 @@ spec:
   serviceName: mta
   replicas: 2
   minReadySeconds: 60 # the load balancer takes a new pod up before the next one goes
-  podManagementPolicy: Parallel
   selector:
     matchLabels: { app.kubernetes.io/component: mta }
   template:

@@ -4,16 +4,20 @@ metadata:
   name: worker
 spec:
   scaleTargetRef: { name: worker }
-  minReplicaCount: 1 # retries, events and runs wait in the database, where no queue length shows them
+  minReplicaCount: 1 # no trigger counts events, runs and the other tasks
   maxReplicaCount: 10
   triggers:
     - type: rabbitmq
       metadata: { queueName: mailchute.mail, protocol: amqp, mode: QueueLength, value: "200" }
       authenticationRef: { name: rabbitmq }
-    # Remove this one where MAILCHUTE_CONVERT is false.
-    - type: rabbitmq
-      metadata: { queueName: mailchute.conversion, protocol: amqp, mode: QueueLength, value: "50" }
-      authenticationRef: { name: rabbitmq }
+    # Conversions, and mail that is to be tried again, leave RabbitMQ at once and wait as tasks.
+    - type: postgresql
+      metadata:
+        query: >-
+          SELECT count(*) FROM tasks
+          WHERE kind IN ('convert', 'convert_for_rows', 'mailchute.mail') AND due_at <= now()
+        targetQueryValue: "50"
+      authenticationRef: { name: postgresql }
 ---
 apiVersion: keda.sh/v1alpha1
 kind: TriggerAuthentication
@@ -22,3 +26,11 @@ metadata:
 spec:
   secretTargetRef:
     - { parameter: host, name: mailchute, key: MAILCHUTE_AMQP_URL }
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata:
+  name: postgresql
+spec:
+  secretTargetRef:
+    - { parameter: connection, name: mailchute, key: MAILCHUTE_DATABASE_URL }

@@ -19,15 +19,15 @@ PASSWORDS = ("POSTGRES", "RABBITMQ", "REDIS", "S3", "S3_RPC")
 
 @pytest.fixture(scope="module")
 def render(deploy, program, tmp_path_factory):
-    """With the .env that the manual's own commands make, less one variable."""
+    """With the .env that the manual's own commands make, less one variable or with more."""
     folder = tmp_path_factory.mktemp("deploy")
     shutil.copy(deploy / "compose.yaml", folder)
     recipe = re.search(r"^\(umask 077.*?> \.env\)$", (deploy.parent / "docs/deploying.md").read_text(), re.M | re.S)
     subprocess.run(["sh", "-ec", recipe[0]], cwd=folder, check=True)
     lines = (folder / ".env").read_text().splitlines(keepends=True)
 
-    def render(without=None):
-        (folder / ".env").write_text("".join(line for line in lines if not line.startswith(f"{without}=")))
+    def render(without=None, more=""):
+        (folder / ".env").write_text("".join(line for line in lines if not line.startswith(f"{without}=")) + more)
         command = [program("docker-compose"), "config", "--format=json"]
         bare = {"PATH": os.environ["PATH"], "HOME": str(folder)}
         return subprocess.run(command, cwd=folder, env=bare, capture_output=True, text=True, timeout=60)
@@ -90,3 +90,11 @@ def test_every_resident_service_is_checked_and_restarted(composed):
 def test_the_mta_takes_mail_whatever_else_is_down(composed):
     assert "depends_on" not in composed["mta"]
     assert composed["mta"]["healthcheck"]["test"][-1].endswith("/live")
+
+
+def test_the_env_file_chooses_other_stores_and_the_port_of_links(render):
+    more = "MAILCHUTE_S3_ENDPOINT=\nMAILCHUTE_S3_RAW_BUCKET=raw\nAWS_SECRET_ACCESS_KEY=other\nWEB_PORT=9000\n"
+    settings = load_settings(Path(os.devnull), json.loads(render(more=more).stdout)["services"]["web"]["environment"])
+    assert (settings.s3_endpoint, settings.s3_raw_bucket) == (None, "raw")
+    assert settings.aws["AWS_SECRET_ACCESS_KEY"] == "other"
+    assert settings.public_url == "http://127.0.0.1:9000"

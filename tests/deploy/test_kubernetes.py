@@ -12,6 +12,7 @@ from prometheus_client import REGISTRY
 import mailchute.metrics  # noqa: F401 (registers them)
 from mailchute.settings import load_settings
 from mailchute.stores.jobs import Queue
+from mailchute_worker.handoff.converting import CONVERT, CONVERT_FOR_ROWS
 from mailchute_worker.running.gauges import Gauges
 from mailchute_worker.senders.disposable import DEFAULT_FILE
 
@@ -104,9 +105,15 @@ def test_disposable_domains_lie_where_they_are_read(rendered, role):
     assert DEFAULT_FILE.name in rendered["ConfigMap", name]["data"]
 
 
-def test_workers_scale_on_the_real_queues_and_never_to_none(rendered):
+def test_workers_scale_on_what_waits_and_never_to_none(rendered):
     scaling = rendered["ScaledObject", "worker"]["spec"]
-    assert {trigger["metadata"]["queueName"] for trigger in scaling["triggers"]} == {queue.value for queue in Queue}
+    triggers = {trigger["type"]: trigger for trigger in scaling["triggers"]}
+    counted = re.findall(r"'(.+?)'", triggers["postgresql"]["metadata"]["query"])
+    assert triggers["rabbitmq"]["metadata"]["queueName"] == Queue.MAIL.value
+    assert set(counted) == {CONVERT, CONVERT_FOR_ROWS, Queue.MAIL.value}
+    for trigger in triggers.values():
+        [secret] = rendered["TriggerAuthentication", trigger["authenticationRef"]["name"]]["spec"]["secretTargetRef"]
+        assert secret["key"] in SECRET
     assert scaling["minReplicaCount"] >= 1
     assert "replicas" not in rendered["Deployment", scaling["scaleTargetRef"]["name"]]["spec"]
 
@@ -125,3 +132,9 @@ def test_alerts_use_metrics_that_exist(rendered, embedded):
     assert used
     offered = [*REGISTRY.collect(), *Gauges(embedded.stores, []).collect()]
     assert used <= {metric.name + suffixes.get(metric.type, "") for metric in offered}
+
+
+def test_alerts_include_those_of_the_manual(rendered, deploy):
+    [group] = rendered["PrometheusRule", "mailchute"]["spec"]["groups"]
+    [advised] = re.findall(r"```promql\n(.*?)```", (deploy.parent / "docs/monitoring.md").read_text(), re.S)
+    assert set(advised.splitlines()) <= {part for rule in group["rules"] for part in rule["expr"].split(" or ")}

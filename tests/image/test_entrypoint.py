@@ -20,10 +20,23 @@ def refusal_of(container):
     return container.log
 
 
-@pytest.mark.parametrize("command", ["mta", "worker", "web", "migrate", "mailbox list", "worker --drain"])
+@pytest.mark.parametrize("command", ["mta", "worker", "web", "migrate", "mailbox create a/b", "worker --drain"])
 def test_embedded_stores_need_a_data_folder(own, command):
     container = own(Mta({}) if command == "mta" else Container(*command.split(), variables={}))
-    assert "MAILCHUTE_DATA_DIR" in refusal_of(container)
+    assert "No stores are set" in refusal_of(container)
+
+
+@pytest.mark.parametrize("command", ["--help", "--version", "config", "worker --help", "mailbox create --help"])
+def test_some_commands_need_no_stores(own, command):
+    container = own(Container(*command.split(), variables={}))
+    container.start(wait=False)
+    assert container.wait() == 0
+
+
+def test_a_data_folder_of_another_user_is_named_with_its_fix(own):
+    refusal = refusal_of(own(Container("mailbox", "list", variables={"MAILCHUTE_DATA_DIR": "/usr/share"})))
+    assert "/usr/share" in refusal
+    assert "chown 10001" in refusal
 
 
 @pytest.mark.parametrize(

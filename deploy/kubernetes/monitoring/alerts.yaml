@@ -26,18 +26,24 @@ spec:
           annotations:
             summary: Mail waits in Postfix's queue, as S3 or RabbitMQ fails. Run `mailchute doctor`.
         - alert: MailchuteWorkersMeetAnOutage
-          expr: min(mailchute_store_up) == 0 or sum(increase(mailchute_tasks_total{outcome="outage"}[10m])) > 0
+          expr: min by (store) (mailchute_store_up) == 0 or sum(increase(mailchute_tasks_total{outcome="outage"}[10m])) > 0
           for: 15m
           labels: { severity: warning }
           annotations:
             summary: Workers cannot reach a service. Run `mailchute doctor`.
         # Every worker reports the same gauges, so these take the greatest and not the sum.
         - alert: MailchuteFallsBehind
-          expr: max by (kind) (mailchute_backlog) > 1000 or max by (kind) (mailchute_oldest_waiting_seconds) > 3600
+          expr: max(mailchute_backlog{kind="mailchute.mail"}) > 100
           for: 30m
           labels: { severity: warning }
           annotations:
-            summary: "Work of the kind {{ $labels.kind }} piles up. Run `mailchute status`."
+            summary: Mail arrives faster than the workers process it. Run `mailchute status`.
+        - alert: MailchuteHasOldWork
+          expr: max by (kind) (mailchute_oldest_waiting_seconds) > 3600
+          for: 30m
+          labels: { severity: warning }
+          annotations:
+            summary: "Work of the kind {{ $labels.kind }} has waited over an hour. Run `mailchute status`."
         - alert: MailchuteHasFailedMail
           expr: max(mailchute_failed_mails) > 0
           for: 5m
