@@ -13,9 +13,9 @@ from benchmarks.invoices import invoices
 from benchmarks.race import Contender, Lap, race
 from stack.whole import running_stack
 
-MAILS = {"small": 600, "large": 100, "mix": 200}
+MAILS = {"small": 1500, "large": 200, "mix": 400}
 _MAILS_FOR_ONE_PROCESS = 32
-_MAILS_TO_WARM_UP = 200
+_MAILS_TO_WARM_UP = 500
 
 
 def run(peers: Path | None = None, rounds: int = 3, workloads: Sequence[str] = tuple(MAILS)) -> dict[str, float]:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Executable, bindparam, select
 
@@ -21,6 +21,7 @@ from mailchute.tables.mail import addresses, mailboxes
 _ENTRIES = select(addresses.c.address, mailboxes.c.state, addresses.c.accepted_until).join(mailboxes)
 _ONE = _ENTRIES.where(addresses.c.address == bindparam("address"))
 _CHANGED = _ENTRIES.where(mailboxes.c.updated_at > bindparam("since"))
+BURST_SECONDS = 0.1  # a supplier's batch to one address shares a query
 _PATIENCE_SECONDS = 2  # a frozen database raises nothing
 _REFRESH_SECONDS = 1
 _LATE_COMMITS = timedelta(seconds=15)
@@ -35,10 +36,22 @@ class Answer(StrEnum):
     NO_SUCH_ADDRESS = "550 5.1.1 No such address"
 
 
+class _Entry(NamedTuple):
+    state: str
+    accepted_until: datetime | None
+    learnt_at: float
+
+    @property
+    def answer(self) -> Answer:
+        if self.state == State.DISABLED or (self.accepted_until and self.accepted_until <= clock.now()):
+            return Answer.NO_SUCH_ADDRESS
+        return Answer.PAUSED if self.state == State.PAUSED else Answer.ACCEPT
+
+
 class AddressBook:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
-        self._known: dict[str, tuple[str, datetime | None]] = {}
+        self._known: dict[str, _Entry] = {}
         self._askers = ThreadPoolExecutor(8, "lookup")
         self._rest_until = 0.0
 
@@ -49,13 +62,13 @@ class AddressBook:
             return Answer.ACCEPT if is_ours else Answer.NO_SUCH_ADDRESS
         if not parsed.address.isprintable():
             return Answer.NO_SUCH_ADDRESS
+        entry = self._known.get(parsed.address)
+        if entry and entry.answer is Answer.ACCEPT and time.monotonic() - entry.learnt_at < BURST_SECONDS:
+            return Answer.ACCEPT
         is_current = self._ask_database(parsed.address)
-        if parsed.address not in self._known:
-            return Answer.NO_SUCH_ADDRESS if is_current else Answer.NOT_KNOWN_NOW
-        state, accepted_until = self._known[parsed.address]
-        if state == State.DISABLED or (accepted_until and accepted_until <= clock.now()):
-            return Answer.NO_SUCH_ADDRESS
-        return Answer.PAUSED if state == State.PAUSED else Answer.ACCEPT
+        if entry := self._known.get(parsed.address):
+            return entry.answer
+        return Answer.NO_SUCH_ADDRESS if is_current else Answer.NOT_KNOWN_NOW
 
     def follow_changes(self, stopping: threading.Event) -> None:
         """Learns every address, so that an outage does not stop mail to those that had none lately."""
@@ -80,6 +93,7 @@ class AddressBook:
         return True
 
     def _learn(self, query: Executable, values: dict[str, Any]) -> None:
+        started = time.monotonic()
         with self._stores.database.read() as connection:
             for address, state, accepted_until in connection.execute(query, values):
-                self._known[address] = state, accepted_until
+                self._known[address] = _Entry(state, accepted_until, started)

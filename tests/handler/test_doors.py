@@ -1,6 +1,7 @@
 import smtplib
 import socket
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mailchute.mailboxes.editing import rename_mailbox
-from mailchute_handler.address_book import AddressBook, Answer
+from mailchute_handler.address_book import BURST_SECONDS, AddressBook, Answer
 from mailchute_handler.doors.wire import Wire
 from mailchute_handler.resident import local_smtp
 from stack.machine import wait_until
@@ -93,10 +94,12 @@ def test_the_look_up_follows_a_mailbox_through_its_life(each_database):
     assert book.answer(mailbox.address_for("any-tag").upper()) is Answer.ACCEPT
     for state, answer in ("paused", Answer.PAUSED), ("disabled", Answer.NO_SUCH_ADDRESS), ("active", Answer.ACCEPT):
         each_database.change(mailbox, state=state)
+        time.sleep(BURST_SECONDS)
         assert book.answer(mailbox.address) is answer
     second = rename_mailbox(each_database.stores.database, mailbox.name, "second")
     assert (book.answer(mailbox.address), book.answer(second.address)) == (Answer.ACCEPT, Answer.ACCEPT)
     rename_mailbox(each_database.stores.database, second.name, "third", grace_days=0)
+    time.sleep(BURST_SECONDS)
     assert {book.answer(mailbox.address), book.answer(second.address)} == {Answer.NO_SUCH_ADDRESS}
     for stranger in "", "a\0@mailchute.test", "postmaster@else.example", mailbox.address + ".else.example":
         assert book.answer(stranger) is Answer.NO_SUCH_ADDRESS
