@@ -6,6 +6,7 @@ import getpass
 import os
 import signal
 import threading
+import time
 from typing import TYPE_CHECKING
 
 import click
@@ -16,6 +17,8 @@ from mailchute.stores import Stores
 
 if TYPE_CHECKING:
     from mailchute_worker.operations.decisions import Decisions
+
+_SECONDS_TO_STOP = 28
 
 
 def current_settings() -> Settings:
@@ -39,9 +42,15 @@ def operator() -> str:
 
 def stop_on_signals() -> threading.Event:
     stopping = threading.Event()
+
+    def stop() -> None:
+        stopping.set()
+        time.sleep(_SECONDS_TO_STOP)
+        os._exit(1)  # a frozen service holds a thread. Ending like this loses nothing, just as a crash does not
+
     for number in signal.SIGTERM, signal.SIGINT:
         # Setting it right here could deadlock with the `wait` that the signal interrupted.
-        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+        signal.signal(number, lambda *_: threading.Thread(target=stop, daemon=True).start())
     return stopping
 
 

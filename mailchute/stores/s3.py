@@ -28,7 +28,7 @@ class S3Objects:
         with self._translated():
             session = boto3.Session(region_name=settings.aws.get("AWS_REGION"))
             self._client = _client(session, settings)
-            self._shortcut = Shortcut(session, self._client, bucket, settings.aws.get("AWS_CA_BUNDLE"))
+            self._shortcut = Shortcut(session, self._client, settings.aws.get("AWS_CA_BUNDLE"))
 
     def put(self, key: str, *chunks: bytes) -> bool:
         with self._translated(unless="PreconditionFailed"):
@@ -37,6 +37,7 @@ class S3Objects:
             if status in (HTTPStatus.OK, HTTPStatus.PRECONDITION_FAILED):
                 return status == HTTPStatus.OK
             self._client.put_object(Bucket=self._bucket, Key=key, Body=body, IfNoneMatch="*")
+            self._shortcut.learn(key)
             return True
         return False
 
@@ -45,7 +46,9 @@ class S3Objects:
             status, content = self._shortcut.send("GET", key, {})
             if status == HTTPStatus.OK:
                 return content
-            return self._client.get_object(Bucket=self._bucket, Key=key)["Body"].read()
+            stored = self._client.get_object(Bucket=self._bucket, Key=key)
+            self._shortcut.learn(key)
+            return stored["Body"].read()
         return None
 
     def delete(self, key: str) -> None:

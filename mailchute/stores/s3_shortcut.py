@@ -1,17 +1,18 @@
 """Plain puts and gets, signed and sent by botocore's own parts, at less than half the CPU of a client call.
 
-boto3 still finds the credentials and the endpoint, and it gets every request whose answer is not one of the usual
-ones. So retries, redirects and errors stay its business.
+It only repeats what boto3 did: the address and the region are those of a call that worked. boto3 also gets every
+request whose answer is not one of the usual ones, so credentials, retries, redirects and errors stay its business.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import re
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 import boto3
 from botocore.auth import S3SigV4Auth
-from botocore.awsrequest import AWSRequest
+from botocore.awsrequest import AWSPreparedRequest, AWSRequest
 from botocore.exceptions import BotoCoreError
 from botocore.httpsession import URLLib3Session
 from botocore.utils import get_environ_proxies
@@ -20,32 +21,49 @@ from urllib3.exceptions import HTTPError
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
+_SIGNED_FOR = re.compile(r"AWS4-HMAC-SHA256 Credential=\S+/([\w-]+)/s3/aws4_request")
+
+
+class _Route(NamedTuple):
+    base_url: str
+    region: str
+    http: URLLib3Session
+
 
 class Shortcut:
-    def __init__(self, session: boto3.Session, client: S3Client, bucket: str, ca_bundle: str | None) -> None:
-        self._credentials, self._region = session.get_credentials(), client.meta.region_name
-        example = client.generate_presigned_url("get_object", {"Bucket": bucket, "Key": "-"})
-        self._base_url = example.partition("/-?")[0]
-        config = vars(client.meta.config)
-        self._http = URLLib3Session(
-            verify=ca_bundle or True,  # type: ignore[arg-type]
-            proxies=get_environ_proxies(self._base_url),
-            timeout=(config["connect_timeout"], config["read_timeout"]),  # type: ignore[arg-type]
-            max_pool_connections=config["max_pool_connections"],
-        )
-        self._is_usable = True
+    def __init__(self, session: boto3.Session, client: S3Client, ca_bundle: str | None) -> None:
+        self._credentials, self._config, self._ca_bundle = session.get_credentials(), client.meta.config, ca_bundle
+        self._last_call = "", ""
+        self._route: _Route | None = None
+        client.meta.events.register("before-send.s3", self._watch)
+
+    def learn(self, key: str) -> None:
+        """Is told that boto3 has just put or got this key."""
+        url, authorization = self._last_call
+        base_url, signed = url.removesuffix(quote(key)), _SIGNED_FOR.search(authorization)
+        if signed and base_url != url and (self._route is None or self._route[:2] != (base_url, signed[1])):
+            self._route = _Route(base_url, signed[1], self._session_for(base_url))
 
     def send(self, method: str, key: str, headers: dict[str, str], body: bytes | None = None) -> tuple[int, bytes]:
         """The status and the content. The status is 0 where there was no answer."""
-        if not (self._is_usable and self._credentials):
+        if not ((route := self._route) and self._credentials):
             return 0, b""
-        request = AWSRequest(method, f"{self._base_url}/{quote(key)}", headers, body, stream_output=True)
-        S3SigV4Auth(self._credentials.get_frozen_credentials(), "s3", self._region).add_auth(request)
+        request = AWSRequest(method, route.base_url + quote(key), headers, body, stream_output=True)
+        S3SigV4Auth(self._credentials.get_frozen_credentials(), "s3", route.region).add_auth(request)
         try:
-            response = self._http.send(request.prepare())
-            content = response.raw.read()
+            response = route.http.send(request.prepare())
+            return response.status_code, response.raw.read()
         except (BotoCoreError, HTTPError):
             return 0, b""
-        if response.status_code in (301, 307, 400):  # the bucket is in another region, which only boto3 follows
-            self._is_usable = False
-        return response.status_code, content
+
+    def _watch(self, request: AWSPreparedRequest, **_: object) -> None:
+        self._last_call = request.url, str(request.headers.get("Authorization"))
+
+    def _session_for(self, url: str) -> URLLib3Session:
+        config = vars(self._config)
+        return URLLib3Session(
+            verify=self._ca_bundle or True,  # type: ignore[arg-type]
+            proxies=get_environ_proxies(url),
+            timeout=(config["connect_timeout"], config["read_timeout"]),  # type: ignore[arg-type]
+            max_pool_connections=config["max_pool_connections"],
+        )

@@ -94,11 +94,12 @@ def post(trusting_stack, door):
     post.send("bare", post.theirs.address, Message_ID=None, Date=None, From=None, To=None)
     post.send("no attachment", size=0)
     post.send("awkward", size=0, shape=lambda message: message + AWKWARD_BODY)
+    post.send("broken header", shape=lambda message: message.replace(b"header\r\n", b"header\r\nsecond line\r\n"))
     post.send("stranger", sender="sales@stranger.example", From="sales@stranger.example")
     post.send("largest", size=10_000_000, shape=lambda message: of_exactly(MAX_MAIL_BYTES, message))
     post.send_again("retry")
     post.send_again("bare", post.theirs.address)
-    post.collect(expected=15)
+    post.collect(expected=16)
     return post
 
 
@@ -118,6 +119,11 @@ def test_an_invoice_becomes_a_document(post):
     assert (document["name"], document["content_type"]) == ("invoice.pdf", "application/pdf")
     assert document["metadata"]["sender"] == SENDER
     assert post.stack.cli("documents", "get", document["id"], "-o", "-").stdout == post.files["plain"]
+
+
+def test_an_invoice_is_found_below_a_header_line_that_postfix_takes_for_the_body(post):
+    """Scripts send this when a subject holds a line break."""
+    assert post.the_document("broken header")["name"] == "invoice.pdf"
 
 
 def test_the_client_address_is_carried_to_redis(post):

@@ -52,6 +52,6 @@ def test_mail_that_may_be_forged_is_not_called_verified(embedded):
     mail_id = embedded.accept(content, box, client_address="192.0.2.1")
     embedded.drain()
     mail = embedded.story(mail_id).mail
-    assert (mail.reason, mail.verified_by) == ("sender_unverified", "relay")
+    assert (mail.reason, mail.verified_by) == ("sender_unverified", None)
     page = Site(embedded).person().get(f"/mail/{mail.id}").text
     assert "Not verified" in page and "proof good" not in page

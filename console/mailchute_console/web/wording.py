@@ -72,7 +72,7 @@ def status_of(mail: Mail) -> str:
 
 
 def is_verified(mail: Mail) -> bool:
-    """A relay can vouch for a mail whose author is still in doubt."""
+    """A proof can be on record for a mail whose whitelist entry is still in doubt."""
     return bool(mail.verified_by) and mail.reason not in (Reason.SENDER_UNVERIFIED, Reason.DNS_UNAVAILABLE)
 
 
