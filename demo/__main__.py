@@ -26,7 +26,7 @@ VARIABLES["MAILCHUTE_DNS_SERVERS"] = "127.0.0.1:1"  # the demo asks the network 
 
 def main() -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
-    FOLDER.mkdir()
+    FOLDER.mkdir(mode=0o700)
     CONFIG.write_text(f"data_dir = {json.dumps(str(FOLDER.absolute()), ensure_ascii=False)}\n", "utf-8")
     _show("mailbox", "create", "acme/hq", "--whitelist", WHITELIST)
     _send_the_post(_ask("mailbox", "show", "acme/hq")[0]["address"].replace("@", "+ap-bills@"))
@@ -42,7 +42,7 @@ def _send_the_post(address: str) -> None:
     with _serving() as port, smtplib.SMTP("127.0.0.1", port, "supplier.example", timeout=30) as smtp:
         for post in morning_post(address):
             smtp.sendmail(post.sender, address, post.message.as_bytes())
-            click.echo(f"  {post.sender:<42}{post.story}")
+            click.echo(f"  - {post.story}")
 
 
 @contextmanager

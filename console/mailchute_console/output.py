@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import click
 from mailchute.text import one_line
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
     from rich.progress import Progress
     from rich.text import Text
 
@@ -23,7 +25,8 @@ _COLOURS = {"processed": "green", "document": "green", "active": "green", "held"
 _COLOURS |= {"failed": "red", "rejected": "red", "disabled": "red", "discarded": "dim", "skipped": "dim"}
 _COLOURS |= {"duplicate": "cyan", "opened": "dim"}
 _COLOURED = ("status", "verdict", "state")
-_KEPT_WHOLE = ("id", "#", "mail", "document", "received", "size", "address", *_COLOURED)
+_MOVED_LAST = ("received", "created", "document", "docs", *_COLOURED)
+_GAP = "  "
 
 
 def print_json(objects: Iterable[Mapping[str, Any]]) -> None:
@@ -33,30 +36,17 @@ def print_json(objects: Iterable[Mapping[str, Any]]) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, if_empty: str = "") -> None:
-    from rich.table import Table
-
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for column in columns:
-        table.add_column(column.upper(), no_wrap=column in _KEPT_WHOLE, overflow="fold")
-    for row in rows:
-        table.add_row(*(_cell(value, column) for value, column in zip(row, columns, strict=True)))
-    if table.row_count:
-        _print(table)
+    """Columns that a narrow terminal has no room for go below their row, so that no address is cut into pieces."""
+    cells = [{column: _cell(value, column) for column, value in zip(columns, row, strict=True)} for row in rows]
+    if cells:
+        _print(*_table_lines(columns, cells))
     elif if_empty:
         click.echo(if_empty)
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
     """Leaves out those that are empty."""
-    from rich.table import Table
-
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
-    for name, value in fields.items():
-        if value not in (None, "", [], ()):
-            table.add_row(_cell(name, ""), _cell(value, name.lower()))
-    _print(table)
+    _print(_grid({name: _cell(value, name.lower()) for name, value in fields.items()}, "bold"))
 
 
 def say(text: str) -> None:
@@ -86,17 +76,62 @@ def progress_bar() -> Iterator[Progress]:
         yield progress
 
 
+def line_width() -> int:
+    """A pipe gets each row on one line."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+
+
+def _table_lines(columns: Sequence[str], rows: list[dict[str, Text]]) -> Iterator[RenderableType]:
+    from rich.padding import Padding
+
+    widths = _widths_that_fit(columns, rows)
+    yield _line({column: _cell(column.upper(), "") for column in widths}, widths, "bold")
+    for row in rows:
+        yield _line(row, widths)
+        if below := {column: cell for column, cell in row.items() if cell and column not in widths}:
+            yield Padding.indent(_grid(below, "dim", min_width=max(len(c) for c in columns if c not in widths)), 3)
+
+
+def _widths_that_fit(columns: Sequence[str], rows: list[dict[str, Text]]) -> dict[str, int]:
+    widths = {column: max(len(column), *(row[column].cell_len for row in rows)) for column in columns}
+    movable = sorted(columns[1:], key=lambda column: (column not in _MOVED_LAST, widths[column]))
+    while movable and sum(widths.values()) + len(_GAP) * (len(widths) - 1) > line_width():
+        del widths[movable.pop()]
+    return widths
+
+
+def _line(row: Mapping[str, Text], widths: Mapping[str, int], style: str = "") -> Text:
+    from rich.text import Text
+
+    padded = (row[column] + " " * (width - row[column].cell_len) for column, width in widths.items())
+    return Text(_GAP, style=style).join(padded)
+
+
+def _grid(fields: Mapping[str, Text], name_style: str, min_width: int = 0) -> RenderableType:
+    from rich.table import Table
+
+    table = Table.grid(padding=(0, len(_GAP)))
+    table.add_column(style=name_style, no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, value in fields.items():
+        if value:
+            table.add_row(_cell(name, "") + " " * (min_width - len(name)), value)
+    return table
+
+
 def _cell(value: object, column: str) -> Text:
     from rich.text import Text
 
+    if isinstance(value, bool):
+        value = "yes" if value else "no"
     text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value)
     return Text(one_line(text), style=_COLOURS.get(text, "") if column in _COLOURED else "")
 
 
-def _print(table: object) -> None:
-    from rich.console import Console
+def _print(*pieces: RenderableType) -> None:
+    from rich.console import Console, Group
 
-    console = Console(width=None if sys.stdout.isatty() else 10_000)  # a pipe gets each row on one line
+    console = Console(width=line_width())
     with console.capture() as captured:
-        console.print(table)
+        console.print(Group(*pieces))
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), color=console.is_terminal)

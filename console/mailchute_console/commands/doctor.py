@@ -1,6 +1,7 @@
 """`mailchute doctor`."""
 
 import sys
+import textwrap
 
 import click
 
@@ -8,8 +9,9 @@ from mailchute.deadline import PATIENCE_SECONDS
 from mailchute.text import one_line
 from mailchute_console.checkup import Finding, Level, examine
 from mailchute_console.context import current_settings, open_stores
-from mailchute_console.output import json_option, print_json
+from mailchute_console.output import json_option, line_width, print_json
 
+_INDENT = 27
 _COLOURS = {Level.OK: "green", Level.SKIPPED: "bright_black", Level.WARNING: "yellow", Level.FAILED: "red"}
 
 
@@ -30,6 +32,14 @@ def doctor(as_json: bool) -> None:
 
 def _print(name: str, finding: Finding) -> None:
     level = click.style(f"{finding.level:<8}", fg=_COLOURS[finding.level])
-    click.echo(f"{level} {name:<17} {one_line(finding.detail)}")
+    click.echo(f"{level} {name:<17} {_wrapped(finding.detail)}")
     if finding.fix:
-        click.echo(f"{'':<26} {click.style('Fix:', bold=True)} {one_line(finding.fix)}")
+        click.echo(" " * _INDENT + _wrapped(f"Fix: {finding.fix}"))
+
+
+def _wrapped(text: str) -> str:
+    """Paths and commands stay whole, so that they can be copied."""
+    lines = textwrap.wrap(
+        one_line(text), max(line_width() - _INDENT, 30), break_long_words=False, break_on_hyphens=False
+    )
+    return ("\n" + " " * _INDENT).join(lines)

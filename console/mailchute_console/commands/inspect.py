@@ -53,7 +53,7 @@ def _summary(file: str, reading: Reading) -> dict[str, Any]:
 def _show(summary: dict[str, Any], parts: list[Part], as_json: bool) -> None:
     if as_json:
         return print_json([summary | {"parts": [part.as_json() for part in parts]}])
-    print_fields({name.replace("_id", "-ID").title(): value for name, value in summary.items()})
+    print_fields({name.title().replace("_Id", "-ID"): value for name, value in summary.items()})
     click.echo()
     show_parts(parts)
     return click.echo()

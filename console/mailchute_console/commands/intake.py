@@ -19,7 +19,7 @@ from mailchute_handler.pipe import DEFERRED
 
 @click.command()
 @click.option("--sender", required=True, help="The envelope sender. Empty for the null sender.")
-@click.option("--recipient", required=True)
+@click.option("--recipient", metavar="ADDRESS", required=True, help="The envelope recipient: a mailbox's address.")
 @click.option("--client-address", metavar="IP", help="Where it came from. Without this, you vouch for the sender.")
 @json_option
 def deliver(sender: str, recipient: str, client_address: str | None, as_json: bool) -> None:

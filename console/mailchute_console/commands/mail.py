@@ -71,7 +71,7 @@ def release(mail_ids: tuple[str, ...], tag: str | None, as_json: bool) -> None:
 @ids_argument
 @json_option
 def discard(mail_ids: tuple[str, ...], as_json: bool) -> None:
-    """Set held or failed mail aside. It stays stored, and can still be released."""
+    """Set held, failed or empty mail aside. It stays stored, and can still be released."""
     decide = decisions(open_stores())
     show_mail_list((decide.discard(mail_id) for mail_id in mail_ids), as_json)
 

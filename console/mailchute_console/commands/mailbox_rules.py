@@ -38,7 +38,7 @@ rule_options = all_of(
     click.option(
         "--types", "--type", "types", multiple=True, help=f"Accepted files: {', '.join(FILE_TYPES)} or {ANY}."
     ),
-    _size("--max-file-size", "max_file_bytes", "Largest document. Default: 10MB."),
+    _size("--max-file-size", "max_file_bytes", "Largest document. Default: 10MiB."),
     _switch("body-as-document", "Make the body a document when no file is one."),
     click.option("--output", type=click.Choice([str(each) for each in Output]), help="Default: documents."),
     click.option("--owner", help="Whom runs are started as."),

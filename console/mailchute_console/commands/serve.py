@@ -17,7 +17,7 @@ from mailchute_worker.resident import run_worker
 def serve(smtp_port: int, http_port: int | None) -> None:
     """Run SMTP on loopback, a worker and the web inbox.
 
-    Mail from this machine counts as verified, unless relays are set.
+    Mail from this machine counts as verified, unless MAILCHUTE_TRUSTED_RELAYS is set.
     """
     stopping, settings = stop_on_signals(), current_settings()
     with web_inbox(settings, http_port) as stores, local_smtp(stores, smtp_port) as port:
