@@ -21,7 +21,7 @@ With none of the stores set, everything is embedded. Set the database, both buck
 in lower case: `aws_access_key_id`."""
 _ABOUT_COMMANDS = """\
 `--json` prints one object a line and nothing else on standard output. Ids may be shortened to four or more
-characters. Times are UTC. `--config FILE` works with every command. An error is one line on standard error."""
+characters. Times are UTC. `--config FILE` works with every command. Errors go to standard error."""
 
 
 def pages() -> dict[str, str]:
