@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mailchute.logs import configure_logs
+from mailchute.memory import return_large_buffers
 from mailchute.settings import Settings, load_settings
 from mailchute.stores import Stores
 
@@ -28,6 +29,8 @@ def current_settings() -> Settings:
 def open_stores(settings: Settings | None = None, *, resident: bool = False) -> Stores:
     """They close when the command ends. Only a resident process logs; other commands print their result."""
     settings = settings or current_settings()
+    if resident:
+        return_large_buffers()
     configure_logs(settings.log_level if resident or settings.log_level == "debug" else "critical")
     return click.get_current_context().with_resource(Stores(settings))
 

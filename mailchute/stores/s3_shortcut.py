@@ -7,6 +7,7 @@ request whose answer is not one of the usual ones, so credentials, retries, redi
 from __future__ import annotations
 
 import re
+import socket
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
@@ -21,6 +22,7 @@ from urllib3.exceptions import HTTPError
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
+_NO_DELAY = socket.IPPROTO_TCP, socket.TCP_NODELAY, 1  # or a small body waits 40 ms for an ACK
 _SIGNED_FOR = re.compile(r"AWS4-HMAC-SHA256 Credential=\S+/([\w-]+)/s3/aws4_request")
 
 
@@ -66,4 +68,5 @@ class Shortcut:
             proxies=get_environ_proxies(url),
             timeout=(config["connect_timeout"], config["read_timeout"]),  # type: ignore[arg-type]
             max_pool_connections=config["max_pool_connections"],
+            socket_options=[_NO_DELAY],  # type: ignore[list-item]
         )

@@ -85,7 +85,7 @@ def test_a_page_fetches_nothing(convert, tmp_path):
 
 def test_without_docling_the_error_names_the_extra(convert, monkeypatch):
     monkeypatch.setitem(sys.modules, "docling", None)
-    assert "mailchute[docling]" in convert(samples.pdf([["Total"]]), "a.pdf").error
+    assert "its docling extra" in convert(samples.pdf([["Total"]]), "a.pdf").error
     assert convert(b"a,b\n1,2", "a.csv").rows == [{"a": "1", "b": "2"}]
 
 

@@ -51,7 +51,7 @@ def route(content: bytes, name: str, content_type: str, use_models: bool) -> tup
 def why_not_installed(reader: Reader) -> str | None:
     missing = next((module for module in _NEEDS[reader] if find_spec(module) is None), None)
     if missing == "docling":
-        return "Docling is not installed. Install mailchute[docling] to convert this type of file."
+        return "Docling is not installed. Install mailchute with its docling extra to convert this type of file."
     return missing and (
         f"Reading scans and photos needs {missing}, which is not installed. "
         "Install docling-slim[models-local,feat-ocr-rapidocr-onnx]."
