@@ -19,6 +19,7 @@ from mailchute.stores import Stores
 if TYPE_CHECKING:
     from mailchute_worker.operations.decisions import Decisions
 
+_STOP_SIGNALS = signal.SIGTERM, signal.SIGINT
 _SECONDS_TO_STOP = 28
 
 
@@ -44,16 +45,21 @@ def operator() -> str:
 
 
 def stop_on_signals() -> threading.Event:
-    stopping = threading.Event()
+    """Listens on a thread of its own, since Python runs a handler only when the main thread next wakes."""
+    stopping, (heard, told) = threading.Event(), os.pipe()
+    os.set_blocking(told, False)
+    signal.set_wakeup_fd(told)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
 
     def stop() -> None:
+        while os.read(heard, 1)[0] not in _STOP_SIGNALS:
+            pass
         stopping.set()
         time.sleep(_SECONDS_TO_STOP)
         os._exit(1)  # a frozen service holds a thread. Ending like this loses nothing, just as a crash does not
 
-    for number in signal.SIGTERM, signal.SIGINT:
-        # Setting it right here could deadlock with the `wait` that the signal interrupted.
-        signal.signal(number, lambda *_: threading.Thread(target=stop, daemon=True).start())
+    threading.Thread(target=stop, daemon=True).start()
     return stopping
 
 
