@@ -166,6 +166,8 @@ run_mta() {
     set_up_tls
     configure_postfix
     start_handler
+    # After a crash, Postfix's check of its queue has something to log, and fails the start if its user may not.
+    chmod a+w /dev/stdout || say "Postfix's user may be unable to log, which can stop it from starting after a crash"
     postfix start-fg &
     master=$!
     watch_children

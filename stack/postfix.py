@@ -90,7 +90,9 @@ class Postfix(Service):
         super().stop(timeout)
 
     def _launch(self) -> None:
-        self._log_start = self.log_file.stat().st_size if self.log_file.exists() else 0
+        self.log_file.touch()
+        self.log_file.chmod(0o666)  # as entrypoint.sh does, and for its reason
+        self._log_start = self.log_file.stat().st_size
         super()._launch()
 
     def _postqueue(self, option: str) -> bytes:

@@ -14,6 +14,8 @@ from tests.image.mta import Mta
 
 MESSAGES_PER_MINUTE = 8
 
+HALF_RECEIVED = "/var/spool/postfix/incoming/811780.11150"  # what a kill leaves of a mail that had no queue id yet
+
 
 @pytest.fixture(scope="module")
 def worker(variables):
@@ -112,6 +114,7 @@ def test_mail_queued_during_an_outage_is_delivered_by_a_later_container(mta, wor
         mta.send(invoice("after the restart", after), address)
         assert not url_answers(f"{mta.url}/ready")
         assert len(mta.queue()) == 2
+        mta.inside("install", "-o", "postfix", "-m", "600", "/dev/null", HALF_RECEIVED)
         mta.kill()
     finally:
         services.rabbitmq.control("start_app")
