@@ -71,7 +71,8 @@ def test_the_feed_gives_each_document_once_also_one_that_came_late(each_database
 
 def test_mail_is_paged_and_filtered_and_bad_input_is_named(each_database):
     box, api, now = each_database.mailbox(), Site(each_database).program(), clock.now()
-    ids = {each_database.receive(invoice(f"No 10{n}"), box, received_at=now).mail.id for n in range(3)}
+    # Search reads the Message-ID too, and a random one may hold 101.
+    ids = {each_database.receive(invoice(f"No 10{n}", Message_ID=None), box, received_at=now).mail.id for n in range(3)}
     first = api.get("/api/v1/mail?limit=2").json()
     last = api.get("/api/v1/mail", params={"limit": 2, "cursor": first["next_cursor"]}).json()
     assert sorted(each["id"] for each in first["items"] + last["items"]) == sorted(ids) and not last["next_cursor"]
