@@ -143,7 +143,6 @@ def forget_deleted(database: Database) -> None:
     """SQLite keeps deleted words in its index and its log until they are rewritten. PostgreSQL vacuums by itself."""
     if database.is_sqlite:
         with database.write() as connection:
-            connection.exec_driver_sql("PRAGMA secure_delete = ON")
             connection.exec_driver_sql("INSERT INTO mail_search (mail_search) VALUES ('optimize')")
         with database.read() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -105,6 +105,9 @@ class System:
     def documents(self, **filters):
         return list(every(self.stores.database, list_documents, Filter(**filters)))
 
+    def copies(self):
+        return [self.stores.raw.get(item.key) for item in self.stores.raw.copies()]
+
     def tasks(self, kind):
         with self.stores.database.read() as connection:
             return connection.execute(select(tasks).where(tasks.c.kind == kind).order_by(tasks.c.created_at)).all()

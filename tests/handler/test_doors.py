@@ -22,17 +22,13 @@ def smtp_to(system):
         yield smtp
 
 
-def stored(system):
-    return [system.stores.raw.get(item.key) for item in system.stores.raw.copies()]
-
-
 def test_smtp_keeps_every_byte_for_each_recipient(embedded):
     mailbox = embedded.mailbox()
     mail = invoice("Dots") + b".\r\n..\r\n.x\r\n" + "ü".encode() * 5000 + b"\r\n"
     with smtp_to(embedded) as smtp:
         refused = smtp.sendmail("", [mailbox.address, mailbox.address_for("x").upper(), "nobody@else.example"], mail)
     assert {address: code for address, (code, _) in refused.items()} == {"nobody@else.example": 550}
-    assert [(copy.content, copy.envelope.client_address) for copy in stored(embedded)] == [(mail, "127.0.0.1")] * 2
+    assert [(copy.content, copy.envelope.client_address) for copy in embedded.copies()] == [(mail, "127.0.0.1")] * 2
 
 
 @pytest.mark.parametrize("announces_size", [True, False])
@@ -44,7 +40,7 @@ def test_smtp_refuses_mail_past_the_limit_and_goes_on(embedded, announces_size):
         with pytest.raises(smtplib.SMTPResponseException, match="552"):
             smtp.sendmail(SENDER, address, invoice("Large", pdf(500_000)))
         smtp.sendmail(SENDER, address, invoice("Small", pdf()))
-    assert len(stored(embedded)) == 1
+    assert len(embedded.copies()) == 1
 
 
 @pytest.mark.parametrize(("relays", "verified_by"), [(None, "relay"), ("192.0.2.1", None)])
@@ -69,7 +65,7 @@ def test_lmtp_carries_the_client_of_one_mail_only(handler, socket_dir):
         lmtp.docmd("XFORWARD", "ADDR=IPv6:2001:db8::1 HELO=mx+2Bone IDENT=Q1")
         lmtp.sendmail('"a b"@vendor.example', "box@mailchute.test", invoice("First"))
         lmtp.sendmail(SENDER, "box@mailchute.test", invoice("Second"))
-    envelopes = [copy.envelope for copy in stored(handler)]
+    envelopes = [copy.envelope for copy in handler.copies()]
     assert sorted((each.sender, each.client_address, each.client_helo, each.queue_id) for each in envelopes) == [
         ("a b@vendor.example", "2001:db8::1", "mx+one", "Q1"),
         (SENDER, "", "", ""),

@@ -24,16 +24,12 @@ def run(*arguments, input=None):
     return done.returncode, line
 
 
-def stored(system):
-    return [system.stores.raw.get(item.key) for item in system.stores.raw.copies()]
-
-
 def test_the_handler_stores_the_bytes_and_the_envelope(handler, socket_dir):
     content = invoice("Invoice", pdf(3_000_000))
     code, line = run(
         f"--socket={socket_dir}/pipe.sock", *ENVELOPE, b"--client-helo=\xff--x", "--queue-id", "Q1", input=content
     )
-    [copy] = stored(handler)
+    [copy] = handler.copies()
     assert (code, line, copy.content) == (0, f"2.0.0 accepted as {copy.mail_id}", content)
     assert (copy.envelope.client_helo, copy.envelope.queue_id, copy.envelope.vouched) == ("\ufffd--x", "Q1", False)
     assert stat.S_IMODE((socket_dir / "pipe.sock").stat().st_mode) == 0o660
@@ -42,7 +38,7 @@ def test_the_handler_stores_the_bytes_and_the_envelope(handler, socket_dir):
 def test_without_a_handler_it_does_the_job_itself(embedded, tmp_path):
     (tmp_path / "config.toml").write_text(f'data_dir = "{embedded.settings.data_dir}"')
     assert run(f"--config={tmp_path}/config.toml", f"--socket={tmp_path}/none", *ENVELOPE)[0] == 0
-    assert len(stored(embedded)) == len(embedded.tasks("mailchute.mail")) == 1
+    assert len(embedded.copies()) == len(embedded.tasks("mailchute.mail")) == 1
 
 
 @pytest.mark.parametrize(
@@ -68,7 +64,7 @@ def test_bad_arguments_and_no_handler_defer(tmp_path, arguments, cause):
 @pytest.mark.parametrize(("content", "cause"), [(b"", "is empty"), (pdf(), "is not a mail")], ids=["empty", "pdf"])
 def test_what_is_no_mail_defers(handler, socket_dir, content, cause):
     code, line = run(f"--socket={socket_dir}/pipe.sock", *ENVELOPE, input=content)
-    assert (code, line[0], stored(handler)) == (75, "4", []) and cause in line
+    assert (code, line[0], handler.copies()) == (75, "4", []) and cause in line
 
 
 def test_mail_whose_writer_died_is_not_accepted(handler, socket_dir):
@@ -77,7 +73,7 @@ def test_mail_whose_writer_died_is_not_accepted(handler, socket_dir):
     os.close(output)
     os.close(listening)  # as the death of Postfix's pipe daemon does, together with the next line
     command.communicate(invoice("Invoice", pdf())[:1500], timeout=60)
-    assert (command.returncode, stored(handler)) == (75, [])
+    assert (command.returncode, handler.copies()) == (75, [])
 
 
 def test_mail_whose_pipe_command_died_is_not_accepted(handler, socket_dir):
@@ -87,4 +83,4 @@ def test_mail_whose_pipe_command_died_is_not_accepted(handler, socket_dir):
         command.connect(str(socket_dir / "pipe.sock"))
         command.sendall(b"%d %d\n" % (len(arguments), len(content)) + arguments + content[:-1])
         command.shutdown(socket.SHUT_WR)
-        assert (command.recv(100), stored(handler)) == (b"", [])
+        assert (command.recv(100), handler.copies()) == (b"", [])

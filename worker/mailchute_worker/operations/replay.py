@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from mailchute.batches import in_batches
 from mailchute.errors import BadInput, MailchuteError, Unavailable
 from mailchute.logs import log
 from mailchute.queries.mail import copies_of, get_mail, raw_copy
@@ -21,7 +22,6 @@ from mailchute_worker.operations.stored import day_of, overlapped
 from mailchute_worker.processing import Cause, Occasion, Outcome, Processor
 
 _TURN_SECONDS = 0.5
-_GROUP, _GROUP_BYTES = 32, 4 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,16 +63,10 @@ class Replay:
                 progress(done, total)
 
     def _replay_all(self, keys: Iterable[str]) -> Iterator[Replayed]:
-        group: list[Copy] = []
-        for copy in overlapped(self._read, keys):
-            if isinstance(copy, Replayed):
-                yield copy
-                continue
-            group.append(copy)
-            if len(group) == _GROUP or sum(len(each.content) for each in group) > _GROUP_BYTES:
-                yield from self._replay(group)
-                group = []
-        yield from self._replay(group)
+        read = overlapped(self._read, keys)
+        for batch in in_batches(read, lambda each: len(each.content) if isinstance(each, Copy) else 0):
+            yield from (each for each in batch if isinstance(each, Replayed))
+            yield from self._replay([each for each in batch if isinstance(each, Copy)])
 
     def _read(self, key: str) -> Copy | Replayed:
         try:
