@@ -82,6 +82,7 @@ def test_a_deleted_queue_comes_back_for_publisher_and_worker(system, rabbitmq):
         wait_until(lambda: done)
         delete_queue()
         system.configure()
+        wait_until(lambda: system.stores.broker.consumers(Queue.MAIL))  # the worker has come back by itself
         publish(system, "second")
         wait_until(lambda: len(done) == 2)
     assert done == ["first", "second"]
