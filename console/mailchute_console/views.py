@@ -5,19 +5,22 @@ from collections.abc import Iterable
 import click
 
 from mailchute.queries.listing import SHORT_ID
-from mailchute.queries.mail import Story
+from mailchute.queries.mail import Story, only_duplicates, parts_of
 from mailchute.records import Document, Mail, Part
+from mailchute.stores.database import Database
 from mailchute.text import byte_size, one_line
 from mailchute_console.output import print_fields, print_json, print_table, when
 
 _LINES_OF_BODY = 40
 
 
-def show_mail_list(mails: Iterable[Mail], as_json: bool, *, if_empty: str = "No mail matches.") -> None:
+def show_mail_list(
+    database: Database, mails: Iterable[Mail], as_json: bool, *, if_empty: str = "No mail matches."
+) -> None:
     if as_json:
         return print_json(mail.as_json() for mail in mails)
     columns = "id", "received", "mailbox", "from", "subject", "status", "reason", "docs"
-    return print_table(columns, map(_mail_row, mails), if_empty=if_empty)
+    return print_table(columns, (_mail_row(database, mail) for mail in mails), if_empty=if_empty)
 
 
 def show_document_list(documents: Iterable[Document], as_json: bool, bucket: str) -> None:
@@ -57,9 +60,16 @@ def _show_body(body: str) -> None:
         click.echo(f"({len(lines) - _LINES_OF_BODY} more lines; --json has them all)")
 
 
-def _mail_row(mail: Mail) -> tuple[object, ...]:
+def _mail_row(database: Database, mail: Mail) -> tuple[object, ...]:
     start = mail.id[:SHORT_ID], when(mail.received_at), mail.mailbox, mail.from_address or mail.sender
-    return *start, mail.subject[:80], mail.status, mail.reason, mail.document_count
+    return *start, mail.subject[:80], mail.status, _reason(database, mail), mail.document_count
+
+
+def _reason(database: Database, mail: Mail) -> str | None:
+    if mail.reason or mail.document_count:
+        return mail.reason
+    with database.read() as connection:
+        return "only duplicates" if only_duplicates(parts_of(connection, [mail.id])[mail.id]) else None
 
 
 def _document_row(document: Document) -> tuple[object, ...]:

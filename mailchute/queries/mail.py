@@ -1,7 +1,7 @@
 """Finds mail, and tells the story of one."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
@@ -16,6 +16,7 @@ from mailchute.records import Mail, Part
 from mailchute.stores.raw import Copy, RawStore
 from mailchute.tables.mail import copies, history, mailboxes, mails, parts
 from mailchute.tables.tasks import tasks
+from mailchute.vocabulary import Verdict
 
 _MAILS = select(
     *(mails.c[field.name] for field in fields(Mail) if field.name != "mailbox"), mailboxes.c.name.label("mailbox")
@@ -116,6 +117,12 @@ def parts_of(connection: Connection, mail_ids: Collection[str]) -> dict[str, lis
     for row in connection.execute(select(parts).where(parts.c.mail_id.in_(mail_ids)).order_by(parts.c.position)):
         found[row.mail_id].append(Part(**row._asdict()))
     return found
+
+
+def only_duplicates(own_parts: Iterable[Part]) -> bool:
+    """Such mail gives no document, yet nothing is lost. Beside a rejected file, something may be."""
+    verdicts = {part.verdict for part in own_parts}
+    return verdicts - {Verdict.SKIPPED, Verdict.OPENED} == {Verdict.DUPLICATE}
 
 
 def copies_of(connection: Connection, mail_id: str) -> list[Arrival]:

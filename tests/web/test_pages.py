@@ -21,6 +21,19 @@ def test_empty_pages_say_what_to_do_next(site):
     assert "`" not in person.get("/mailboxes/acme/unknown").text
 
 
+def test_a_reminder_that_repeats_its_invoice_says_so_and_needs_no_attention(site):
+    system, box, file = site.system, site.system.mailbox(), {"invoice.pdf": pdf()}
+    further = {"First": {}, "Reminder": {}, "Second": {"new.pdf": pdf()}, "Mixed": {"new.exe": b"MZ" + bytes(200)}}
+    for subject, files in further.items():
+        system.receive(mail_with(subject, file | files), box)
+    person = site.person()
+    for subject in further:
+        assert ("Only duplicates" in person.get("/", params={"q": subject}).text) == (subject == "Reminder"), subject
+        assert ("only duplicates" in system.cli("mail", "list", subject).text) == (subject == "Reminder"), subject
+    assert [mail.reason for mail in system.mail(text="Reminder")] == [None]
+    assert "Reminder" not in person.get("/attention").text
+
+
 def test_what_a_sender_wrote_stays_text(site):
     box, person = site.system.mailbox(domain_whitelist=["other.example"]), site.person()
     mail = mail_with(MARKUP, {f'"{MARKUP}.pdf': pdf()}, sender=f'"{MARKUP}" <billing@vendor.example>')

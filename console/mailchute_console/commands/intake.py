@@ -50,10 +50,11 @@ def import_(paths: tuple[Path, ...], recipient: str, sender: str | None, unverif
     from mailchute_console.importing import Import
     from mailchute_console.views import show_mail_list
 
-    job = Import(open_stores(), recipient, sender, vouched=not unverified, actor=operator(), complain=remark)
+    stores = open_stores()
+    job = Import(stores, recipient, sender, vouched=not unverified, actor=operator(), complain=remark)
     if not unverified:
         remark("Imported mail counts as verified, since you vouch for it. Pass --unverified if you do not.")
-    show_mail_list(_with_progress(job.run(paths)), as_json, if_empty="No mail was imported.")
+    show_mail_list(stores.database, _with_progress(job.run(paths)), as_json, if_empty="No mail was imported.")
     if job.failures or not job.imported:
         sys.exit(1)
 

@@ -31,7 +31,7 @@ def list_(words: tuple[str, ...], text: str | None, limit: int | None, as_json: 
     """List mail, newest first. WORDS are searched for, as with --text."""
     stores = open_stores()
     wanted = filter_of(stores, text=" ".join([*words, text or ""]), **filters)
-    show_mail_list(every(stores.database, list_mail, wanted, limit_for(limit, as_json)), as_json)
+    show_mail_list(stores.database, every(stores.database, list_mail, wanted, limit_for(limit, as_json)), as_json)
 
 
 @mail.command()
@@ -63,8 +63,9 @@ def raw(mail_id: str) -> None:
 @json_option
 def release(mail_ids: tuple[str, ...], tag: str | None, as_json: bool) -> None:
     """Process held or discarded mail, whoever sent it."""
-    decide = decisions(open_stores())
-    show_mail_list((decide.release(mail_id, tag) for mail_id in mail_ids), as_json)
+    stores = open_stores()
+    decide = decisions(stores)
+    show_mail_list(stores.database, (decide.release(mail_id, tag) for mail_id in mail_ids), as_json)
 
 
 @mail.command()
@@ -72,8 +73,9 @@ def release(mail_ids: tuple[str, ...], tag: str | None, as_json: bool) -> None:
 @json_option
 def discard(mail_ids: tuple[str, ...], as_json: bool) -> None:
     """Set held, failed or empty mail aside. It stays stored, and can still be released."""
-    decide = decisions(open_stores())
-    show_mail_list((decide.discard(mail_id) for mail_id in mail_ids), as_json)
+    stores = open_stores()
+    decide = decisions(stores)
+    show_mail_list(stores.database, (decide.discard(mail_id) for mail_id in mail_ids), as_json)
 
 
 @mail.command()
@@ -82,10 +84,11 @@ def discard(mail_ids: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def allow(mail_id: str, whole_domain: bool, as_json: bool) -> None:
     """Whitelist the sender of a held mail, and release their verified mail."""
-    entry, theirs = decisions(open_stores()).allow_sender(mail_id, whole_domain=whole_domain)
+    stores = open_stores()
+    entry, theirs = decisions(stores).allow_sender(mail_id, whole_domain=whole_domain)
     still_held = sum(each.status is Status.HELD for each in theirs)
     remark(f"{entry} is on the whitelist. Released: {len(theirs) - still_held}. Still held: {still_held}.")
-    show_mail_list(theirs, as_json)
+    show_mail_list(stores.database, theirs, as_json)
 
 
 @mail.command()

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from mailchute.file_types import EXTENSIONS
 from mailchute.mailboxes.model import Mailbox
 from mailchute.queries.listing import SHORT_ID
+from mailchute.queries.mail import only_duplicates
 from mailchute.records import Mail, Part
 from mailchute.text import byte_size, one_line
 from mailchute.vocabulary import Output, Reason, Status, Verdict
@@ -69,6 +70,13 @@ FAILURES = {403: "Not allowed", 404: "Nothing here", 503: "Back in a moment"}
 
 def status_of(mail: Mail) -> str:
     return "empty" if mail.status is Status.PROCESSED and mail.reason is Reason.NO_DOCUMENTS else str(mail.status)
+
+
+def why_no_document(mail: Mail, parts: list[Part]) -> tuple[str, str]:
+    """The code that colours it, and the words for a row of a list. Both are empty where there is nothing to say."""
+    if mail.reason:
+        return ("", "") if mail.status is Status.DISCARDED else (status_of(mail), REASONS.get(mail.reason, ""))
+    return ("duplicate", "Only duplicates, received before") if only_duplicates(parts) else ("", "")
 
 
 def is_verified(mail: Mail) -> bool:
