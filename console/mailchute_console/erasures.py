@@ -26,14 +26,15 @@ erasing_options = all_of(
 )
 
 
-def confirm_erasing(planned: Iterable[Erasure]) -> None:
+def confirm_erasing(planned: Iterable[Erasure], runs: int = 0) -> None:
     """Returns only if there is nothing to erase, or a person at a terminal agrees."""
     counts = Counter[str]()
     for erasure in planned:
         if _count(erasure, counts) <= _SHOWN_BEFORE_ASKING:
             remark(_line(erasure))
-    if counts["mails"]:
+    if counts["mails"] or runs:
         remark(_summary("To be erased", counts))
+        show_runs("To be removed", runs)
         if not sys.stdin.isatty():
             raise BadInput("Nothing was erased, since it cannot be undone. Pass --yes to go ahead.")
         click.confirm("This cannot be undone. Erase?", abort=True, err=True)
@@ -48,6 +49,11 @@ def show_erasures(erasures: Iterable[Erasure], as_json: bool, *, dry_run: bool =
         else:
             say(_line(erasure))
     remark(_summary("Would be erased" if dry_run else "Erased", counts))
+
+
+def show_runs(verb: str, runs: int) -> None:
+    if runs:
+        remark(f"{verb}: {runs} finished run(s).")
 
 
 def _count(erasure: Erasure, counts: Counter[str]) -> int:

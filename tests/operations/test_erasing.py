@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from sqlalchemy import update
 
 from mailchute.clock import parse_moment
 from mailchute.errors import NotFound, Unavailable
@@ -12,7 +13,8 @@ from mailchute.queries.documents import content_of
 from mailchute.queries.mail import get_mail
 from mailchute.stores.files import FileObjects
 from mailchute.stores.jobs import Queue
-from mailchute.tables.handoff import conversions
+from mailchute.tables.handoff import conversions, runs
+from mailchute_worker.handoff.by_hand import start_run
 from mailchute_worker.operations.erasing import LOOK_AGAIN
 from mailchute_worker.processing import Cause, Occasion
 from stack.whole import clean_environment
@@ -211,6 +213,31 @@ def test_a_terminal_is_asked(embedded, answer, left):
     os.close(terminal)
     assert (done.returncode, len(embedded.mail())) == (left, left)
     assert b"doomed" in done.stderr
+
+
+def test_prune_takes_the_runs_that_finished_before_its_cut_off(each_database):
+    system, old = each_database, ago(days=100)
+    for name in "acme/hq", "acme/shop":
+        system.mailbox(name, output="inbox", target_command=["/bin/true"])
+
+    def run(name, status, finished_at):
+        run_id = start_run(system.stores, name).id
+        values = {"received_at": old, "status": status, "finished_at": finished_at}
+        execute(system, update(runs).where(runs.c.id == run_id).values(values))
+        return run_id
+
+    def remaining():
+        return {each["id"] for each in system.cli("runs", "list", "--json").json}
+
+    going = {run("acme/hq", "succeeded", old), run("acme/hq", "failed", old)}
+    staying = {run("acme/shop", "failed", old), run("acme/hq", "failed", ago(days=1)), run("acme/hq", "retrying", None)}
+    arguments = "prune", "--older-than", "90d", "--mailbox", "acme/hq"
+    assert "Would be removed: 2 finished run(s)." in system.cli(*arguments, "--dry-run").stderr
+    assert "Pass --yes" in system.cli(*arguments, code=1).stderr
+    system.cli(*arguments, "--status", "discarded", "--yes")
+    assert remaining() == going | staying
+    assert "Removed: 2 finished run(s)." in system.cli(*arguments, "--yes").stderr
+    assert remaining() == staying
 
 
 def test_prune_takes_no_m_for_minutes_and_says_its_cut_off(embedded):
