@@ -4,13 +4,20 @@ from mailchute.settings import Settings
 from mailchute.text import byte_size
 from mailchute.vocabulary import Reason, Why
 
-_RICH_TEXT_BYTES = 1 << 17  # packed; it unpacks slowly, and to eight times as much at most
+_RICH_TEXT_BYTES = 2 << 20  # unpacked; it is read far more slowly than any other wrapper
 
 
 class LimitExceeded(Exception):
     def __init__(self, cause: str, setting: str) -> None:
         self.why = Why(Reason.LIMIT_EXCEEDED, f"{cause}. Raise MAILCHUTE_{setting}, then run `mailchute replay ID`.")
         super().__init__(self.why.detail)
+
+
+class RichTextTooLong(Exception):
+    why = Why(
+        Reason.LIMIT_EXCEEDED,
+        f"The mail has more than {byte_size(_RICH_TEXT_BYTES)} of rich text. Ask the sender for it as HTML or a file.",
+    )
 
 
 class Budget:
@@ -60,11 +67,10 @@ class Budget:
             raise self.too_much_to_unpack()
         self._bytes -= size
 
-    def affords_rich_text(self, size: int) -> bool:
-        """Spends if it can. A refusal is no fault: it costs only the knowledge of which images are logos."""
-        affordable = size <= self._rich_text
-        self._rich_text -= size if affordable else 0
-        return affordable
+    def spend_rich_text(self, size: int) -> None:
+        if size > self._rich_text:
+            raise RichTextTooLong
+        self._rich_text -= size
 
     def too_much_to_unpack(self) -> LimitExceeded:
         limit = byte_size(self._settings.max_unpacked_bytes)

@@ -33,7 +33,6 @@ class Contents:
     attachments: list[Attachment] = field(default_factory=list)
     text: list[Body] = field(default_factory=list)
     html: list[Body] = field(default_factory=list)
-    rich_text: bytes = b""  # Outlook's RTF, unpacked only where it must tell which images are shown
     damaged: bool = False  # what is listed is whole, but there was more
 
     @property

@@ -34,7 +34,7 @@ def is_decoration(attachment: Attachment, content_type: str) -> bool:
 
 def _references(contents: Contents) -> set[str]:
     named = [each.content or b"" for each in contents.attachments if each.declared_type == "text/html"]
-    pages = [*(page.content for page in contents.html), *named, contents.rich_text]
+    pages = [*(page.content for page in contents.html), *named]
     found = {each for page in pages for pattern in (_CID, _SOURCE) for each in pattern.findall(page, 0, _MOST_HTML)}
     return {_key(each.decode(errors="replace").replace("&amp;", "&")) for each in found}
 

@@ -1,8 +1,5 @@
 """The MAPI properties that winmail.dat and Outlook's .msg share, and what they mean (MS-OXPROPS)."""
 
-from contextlib import suppress
-
-from mailchute_worker.reading.budget import Budget
 from mailchute_worker.reading.charsets import to_text
 from mailchute_worker.reading.contents import Attachment, Body, Contents
 from mailchute_worker.reading.headers import bare_id
@@ -31,21 +28,6 @@ def attachment_of(properties: Properties, charset: str) -> Attachment:
 def contents_of(properties: Properties, attachments: list[Attachment], charset: str) -> Contents:
     html_charset = charset_of(number(properties, INTERNET_CODE_PAGE))
     return Contents(attachments, _body(properties, BODY, charset), _body(properties, HTML, html_charset))
-
-
-def needs_rich_text(contents: Contents) -> bool:
-    """Outlook often keeps a mail's HTML only inside its RTF (MS-OXRTFEX), where the references stay readable."""
-    has_html = any(page.content for page in contents.html)
-    return not has_html and any(each.content_id and not each.inline for each in contents.attachments)
-
-
-def rich_text(packed: bytes, budget: Budget) -> bytes:
-    import compressed_rtf
-
-    with suppress(Exception):  # it raises nothing narrower, and no file is lost with the RTF
-        if packed[8:12] == b"MELA" or budget.affords_rich_text(len(packed)):  # the first is not compressed
-            return bytes(compressed_rtf.decompress(packed)).translate(None, b"\r\n")
-    return b""
 
 
 def message_charset(properties: Properties) -> str:

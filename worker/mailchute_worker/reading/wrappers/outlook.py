@@ -1,7 +1,6 @@
 """Opens Outlook's .msg (MS-OXMSG), and the mails that are embedded in it."""
 
 import struct
-from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -10,6 +9,7 @@ from mailchute_worker.reading.budget import Budget, LimitExceeded
 from mailchute_worker.reading.contents import Attachment, Contents
 from mailchute_worker.reading.wrappers import mapi
 from mailchute_worker.reading.wrappers.compound_file import FIXED_PROPERTIES, CompoundFile, pasted_file
+from mailchute_worker.reading.wrappers.rich_body import add_rich_body, is_written, note_unread_body
 
 _EMBEDDED = "__substg1.0_3701000d"
 _WANTED = (mapi.BODY, mapi.HTML, mapi.DATA, mapi.SHORT_NAME, mapi.LONG_NAME, mapi.DISPLAY_NAME, mapi.CONTENT_ID)
@@ -38,9 +38,11 @@ def _message(file: CompoundFile, storage: Any, header: int) -> Contents:
             contents.attachments.append(_attachment(file, storage.kids_dict[name], charset))
         except (ValueError, OSError):
             contents.damaged = True
-    if _RTF_STREAM in storage.kids_dict and mapi.needs_rich_text(contents):
-        with suppress(ValueError, OSError, LimitExceeded):
-            contents.rich_text = mapi.rich_text(file.read(storage.kids_dict[_RTF_STREAM]), file.budget)
+    if _RTF_STREAM in storage.kids_dict and not is_written(contents.html):
+        try:
+            add_rich_body(contents, file.read(storage.kids_dict[_RTF_STREAM]), file.budget)
+        except (ValueError, OSError, LimitExceeded) as fault:
+            note_unread_body(contents, fault)
     return contents
 
 

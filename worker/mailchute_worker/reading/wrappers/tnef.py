@@ -8,6 +8,7 @@ from contextlib import suppress
 from mailchute_worker.reading.budget import Budget
 from mailchute_worker.reading.contents import Contents
 from mailchute_worker.reading.wrappers import mapi
+from mailchute_worker.reading.wrappers.rich_body import add_rich_body
 
 _NEW_ATTACHMENT, _MESSAGE_PROPERTIES, _ATTACHMENT_PROPERTIES, _CODE_PAGE = 0x9002, 0x9003, 0x9005, 0x9007
 _AS_PROPERTY = {0x800C: mapi.BODY, 0x800F: mapi.DATA, 0x8010: mapi.SHORT_NAME, _CODE_PAGE: mapi.MESSAGE_CODE_PAGE}
@@ -56,8 +57,8 @@ def open_tnef(content: bytes, budget: Budget) -> Contents:
     whole = [mapi.attachment_of(each, charset) for each in attached if mapi.DATA in each or not damaged]
     contents = mapi.contents_of(message, whole, charset)
     contents.damaged = damaged
-    if mapi.PACKED_RTF in message and mapi.needs_rich_text(contents):
-        contents.rich_text = mapi.rich_text(message[mapi.PACKED_RTF][1], budget)
+    if mapi.PACKED_RTF in message:
+        add_rich_body(contents, message[mapi.PACKED_RTF][1], budget)
     return contents
 
 
