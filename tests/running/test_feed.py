@@ -3,7 +3,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -67,25 +67,36 @@ def test_an_outage_costs_no_attempt_and_no_delivery(system, postgres, monkeypatc
     assert set(attempts) == {1}
 
 
-def test_a_deleted_queue_comes_back_for_publisher_and_worker(system, rabbitmq):
-    def delete_queue():
-        vhost = system.settings.amqp_url.rpartition("/")[2]
-        rabbitmq.management.delete(f"/queues/{vhost}/{Queue.MAIL}").raise_for_status()
+def delete_queue(system, rabbitmq):
+    vhost = system.settings.amqp_url.rpartition("/")[2]
+    rabbitmq.management.delete(f"/queues/{vhost}/{Queue.MAIL}").raise_for_status()
 
-    done = []
+
+def publish_until_confirmed(system, name):
+    with suppress(Unavailable):
+        return publish(system, name)
+    publish(system, name)
+
+
+def test_a_deleted_queue_comes_back_for_the_publisher(system, rabbitmq):
     system.stores.jobs.check()
-    delete_queue()
+    delete_queue(system, rabbitmq)
     with pytest.raises(Unavailable, match="queue is missing"):
         publish(system, "never confirmed")
     publish(system, "first")
+    assert wait_until(lambda: system.stores.jobs.waiting(Queue.MAIL)) == 1
+
+
+def test_a_worker_outlives_a_queue_that_is_deleted_and_at_once_declared_anew(system, rabbitmq, monkeypatch):
+    monkeypatch.setattr("mailchute_worker.running.feed._LONGEST_SILENCE_SECONDS", 1)
+    done, names = [], list("abcdef")
     with worker(system, mail_work(lambda task: done.append(task.name))):
-        wait_until(lambda: done)
-        delete_queue()
-        system.configure()
-        wait_until(lambda: system.stores.broker.consumers(Queue.MAIL))  # the worker has come back by itself
-        publish(system, "second")
-        wait_until(lambda: len(done) == 2)
-    assert done == ["first", "second"]
+        wait_until(lambda: system.stores.broker.consumers(Queue.MAIL))
+        for name in names:
+            delete_queue(system, rabbitmq)
+            publish_until_confirmed(system, name)
+            wait_until(lambda name=name: name in done)
+    assert sorted(set(done)) == names
 
 
 def test_a_message_that_is_no_job_blocks_nothing(system):

@@ -21,7 +21,7 @@ from mailchute_worker.running.tray import Tray
 from mailchute_worker.running.work import Setback, Work, attempt
 
 _TICK_SECONDS = 0.1
-_LOOK_SECONDS = 10
+_LONGEST_SILENCE_SECONDS = 60
 # It may have killed a worker, or only have waited in one that stopped.
 _REDELIVERED = Setback(0, None, counts=False)
 
@@ -32,7 +32,7 @@ class Feed:
         self._backoff = Backoff(stores.settings.retry_seconds)
         self._subscription: Subscription | None = None
         self._deliveries: Tray[Delivery] = Tray(work.batch)
-        self._next_look = time.monotonic() + _LOOK_SECONDS
+        self._heard_at = time.monotonic()
         self._at_hand: set[Delivery] = set()
         for target in [self._stay_subscribed, *[self._keep_working] * work.threads]:
             threading.Thread(target=target, name=work.kind, daemon=True).start()
@@ -55,21 +55,17 @@ class Feed:
 
     def _stay_subscribed(self) -> None:
         while not self._stopping.is_set():
-            if self._subscription and (not self._subscription.is_open or self._is_forgotten()):
+            if self._subscription and (not self._subscription.is_open or self._is_silent()):
                 self._unsubscribe()
             if self._subscription is None and self._backoff.is_over:
                 self._subscribe()
             self._stopping.wait(_TICK_SECONDS)
 
-    def _is_forgotten(self) -> bool:
-        """A queue that is deleted just as the feed subscribes may never tell it."""
-        if time.monotonic() < self._next_look:
-            return False
-        self._next_look = time.monotonic() + _LOOK_SECONDS
-        try:
-            return not self._broker.consumers(Queue(self._work.kind))
-        except Unavailable:
-            return False
+    def _is_silent(self) -> bool:
+        """When a queue is deleted and at once declared anew, RabbitMQ 3 keeps its consumer but sends it nothing."""
+        if self.is_busy:
+            self._heard_at = time.monotonic()
+        return time.monotonic() - self._heard_at > _LONGEST_SILENCE_SECONDS
 
     def _subscribe(self) -> None:
         try:
@@ -78,6 +74,7 @@ class Feed:
             self._stores.documents.check()
             prefetch = self._work.threads * (self._work.batch + 2)
             self._subscription = self._broker.subscribe(Queue(self._work.kind), prefetch, self._take)
+            self._heard_at = time.monotonic()
         except Unavailable as error:
             log.warning("outage", kind=self._work.kind, error=str(error))
             self._backoff.note(error)
@@ -90,6 +87,7 @@ class Feed:
             subscription.close()
 
     def _take(self, delivery: Delivery) -> None:
+        self._heard_at = time.monotonic()
         self._at_hand.add(delivery)
         self._deliveries.put(delivery)
 
