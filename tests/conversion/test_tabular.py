@@ -74,6 +74,8 @@ def test_awkward_tables(text, expected):
         (b"INV-1,12.50\n", "no header"),
         (b"\x81\x8d\x00\x01" * 9, "encoding"),
         (CLEAN.encode("utf-16-le"), "encoding"),
+        ("Поставщик;Сумма\nПочта России;12,50\n".encode("cp1251"), "encoding"),
+        ("供应商,金额\n北京华信有限公司,12.50\n".encode("gbk"), "encoding"),
         (b"name," * 5000 + b"\n" + b"1,2\n" * 5000, "larger than 32 MiB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -8,11 +8,17 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+import charset_normalizer
+
 from mailchute.errors import BadInput
-from mailchute_worker.conversion.decoding import table_text
+from mailchute.text import storable
 from mailchute_worker.conversion.header import Record, column_names, header_position, holds_values
 from mailchute_worker.conversion.model import MAX_OUTPUT_BYTES, Answer, OutputTooBig, Rows
 
+# With every code page in the running, a short Windows-1252 file is taken for Baltic, Arabic or Chinese.
+# The first that fits wins, because the library's own ranking sometimes reads short UTF-8 as Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_MOST_NOISE = 1  # a table may exceed the default of 0.2, while Cyrillic or CJK read as Windows-1252 exceeds even this
 _DELIMITERS = {"csv": "\t;|,", "tsv": "\t;|,", "psv": "|\t;,"}  # Ties go to the first: commas are common in text.
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 _FIRST_TWO_LINES = re.compile(r"\s*+([^\r\n]++)\s*+([^\r\n]++)")
@@ -22,13 +28,22 @@ _SAMPLE_RECORDS = 200
 
 def read_table(content: bytes, file_format: str) -> Answer:
     csv.field_size_limit(sys.maxsize)
-    text = table_text(content)
+    text = _decode(content)
     declared = _DECLARED_DELIMITER.match(text)
     text = text[declared.end() :] if declared else text
     records = _table(text, declared[1] if declared else _guess_delimiter(text, file_format))
     if len(records[0]) == 1 and not declared:  # In a single column, a comma is part of the value.
         records = _table(text, _NO_DELIMITER)
     return {"rows": _rows(records[0], records[1:])}
+
+
+def _decode(content: bytes) -> str:
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=_MOST_NOISE)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    text = str(match).rstrip("\x00\x1a")  # padding, and the end-of-file mark of DOS
+    if match is None or text.count("\x00") > len(text) / 10:
+        raise BadInput("The file's encoding is not UTF-8, UTF-16 or Windows-1252. Ask the sender to save it as CSV in UTF-8.")
+    return storable(text).lstrip("\ufeff")
 
 
 def _guess_delimiter(text: str, file_format: str) -> str:
