@@ -42,7 +42,7 @@ def _decode(content: bytes) -> str:
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     text = str(match).rstrip("\x00\x1a")  # padding, and the end-of-file mark of DOS
     if match is None or text.count("\x00") > len(text) / 10:
-        raise BadInput("The file's encoding is not UTF-8, UTF-16 or Windows-1252. Ask the sender to save it as CSV in UTF-8.")
+        raise BadInput("The encoding is not UTF-8, UTF-16 or Windows-1252. Ask the sender to save it as CSV in UTF-8.")
     return storable(text).lstrip("\ufeff")
 
 
