@@ -34,7 +34,9 @@ _NUMBERED = """
         CASE WHEN n % 10000 = 12 THEN 'ar-invoices' ELSE 'ap-bills' END AS tag,
         CASE WHEN n % 101 = 0 THEN ' reminder' ELSE '' END || CASE WHEN n % 251 = 0 THEN ' overdue' ELSE '' END
             || CASE WHEN n % 11 = 0 THEN ' freight' WHEN n % 11 = 1 THEN ' rent' ELSE '' END
-            || CASE WHEN n > {count} - 20 THEN ' newcomer' WHEN n <= {count} / 10 THEN ' bygone' ELSE '' END AS topic
+            || CASE WHEN n > {count} - 20 THEN ' newcomer' WHEN n <= {count} / 10 THEN ' bygone' ELSE '' END
+            || CASE WHEN n * 20 / {count} IN (9, 10) THEN ' interim' ELSE '' END
+            || CASE WHEN n % 5 = 0 AND n * 100 / {count} BETWEEN 90 AND 95 THEN ' lapsed' ELSE '' END AS topic
     FROM numbers"""
 _INSERTS = (
     """INSERT INTO mails (id, revision, mailbox_id, org, recipient, tag, sender, from_address, contacts, subject,
@@ -126,6 +128,10 @@ def _queries(connection: Connection) -> Iterator[tuple[str, Callable[[], object]
         "search_absent": Filter(text="zeppelin"),
         "search_only_new": Filter(text="newcomer"),
         "search_only_old": Filter(text="bygone"),
+        "search_only_old_in_org": Filter(org="org3", text="bygone"),
+        "search_only_old_in_mailbox": Filter(mailbox="org1/box1", text="bygone"),
+        "search_only_midway": Filter(text="interim"),
+        "search_until_lately": Filter(text="lapsed"),
         "search_1_in_251": Filter(text="overdue"),
         "search_1_in_101": Filter(text="reminder"),
         "search_common": Filter(text="invoice"),

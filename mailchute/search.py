@@ -4,7 +4,9 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import islice
+from typing import NamedTuple
 
 from sqlalchemy import (
     BigInteger,
@@ -14,6 +16,7 @@ from sqlalchemy import (
     Integer,
     Select,
     any_,
+    bindparam,
     cast,
     column,
     false,
@@ -22,11 +25,12 @@ from sqlalchemy import (
     literal_column,
     select,
     table,
+    text,
     update,
 )
 
 from mailchute.stores.database import Database
-from mailchute.tables.columns import Words
+from mailchute.tables.columns import Moment, Words
 from mailchute.tables.mail import mails
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u30ff\u3400-\u9fff]+|\d+")
@@ -37,8 +41,19 @@ _WORD_LENGTH = 32
 _MOST_WORDS = 3000  # twice this many of the longest words stay under PostgreSQL's 1 MB for a tsvector
 _MOST_CHARACTERS = 200_000
 _FEW = 3000
-_SAMPLE, _STEP = 1000, 47
-_COMMON = 5  # of the sample
+_SAMPLE, _STEP = 1000, 13
+_COMMON = 10  # of the sample
+_INDEXED_STEP = 97  # the index mail_search_sample holds the mails whose number is a multiple of it
+# The search index holds each mail's day beside its words, so it leaves out earlier matches before any is fetched.
+_IN_DAYS = text(
+    """ARRAY[date(timezone('UTC', mails.received_at))] && ARRAY(
+        SELECT :first + generate_series(0, date(timezone('UTC', least(max(received_at), :end))) - :first) FROM mails)"""
+).bindparams(bindparam("end", type_=Moment))
+
+
+class Match(NamedTuple):
+    test: ColumnElement[bool]
+    fetches_all: bool = False  # the matches come in no order, so a page of them costs as much as all
 
 
 def words_of(*texts: str) -> str:
@@ -69,7 +84,7 @@ def _distinct(words: list[str]) -> list[str]:
     return list(islice(dict.fromkeys([word[:_WORD_LENGTH] for word in words]), _MOST_WORDS))
 
 
-def matching(connection: Connection, query: str) -> ColumnElement[bool]:
+def matching(connection: Connection, query: str) -> Match:
     """Mail that has every word of the query. A word of three or more characters may be the start of a longer one.
 
     Few matches are named by the index. Many are met sooner by reading from the newest mail on. Neither planner can
@@ -77,8 +92,26 @@ def matching(connection: Connection, query: str) -> ColumnElement[bool]:
     """
     words = query_words(query)
     if not words:
-        return false()
-    return (_in_postgresql if connection.dialect.name == "postgresql" else _in_sqlite)(connection, words)
+        return Match(false())
+    is_postgresql = connection.dialect.name == "postgresql"
+    return _in_postgresql(connection, words) if is_postgresql else Match(_in_sqlite(connection, words))
+
+
+def latest(
+    connection: Connection, tests: Sequence[ColumnElement[bool]], count: int, end: datetime | None
+) -> ColumnElement[bool] | None:
+    """The time span of well over `count` of the latest mails that pass, guessed from a sample. None if few pass.
+
+    `end` is a time after which none passes.
+    """
+    needed = 4 + 3 * count // _INDEXED_STEP
+    enough = max(needed, _FEW // _INDEXED_STEP)
+    sample = select(mails.c.received_at).where(text(f"number % {_INDEXED_STEP} = 0"), *tests)
+    times = connection.scalars(sample.order_by(mails.c.received_at.desc()).limit(enough)).all()
+    if len(times) < enough:
+        return None
+    since: datetime = times[needed - 1]
+    return (mails.c.received_at >= since) & _IN_DAYS.bindparams(first=since.date(), end=end)
 
 
 def _in_sqlite(connection: Connection, words: list[str]) -> ColumnElement[bool]:
@@ -91,16 +124,17 @@ def _in_sqlite(connection: Connection, words: list[str]) -> ColumnElement[bool]:
     return (mails.c.number + 0).in_(hits)  # the sum keeps SQLite from fetching and sorting them all
 
 
-def _in_postgresql(connection: Connection, words: list[str]) -> ColumnElement[bool]:
+def _in_postgresql(connection: Connection, words: list[str]) -> Match:
     has_all = _has(words)
     last = connection.scalar(select(func.max(mails.c.number))) or 0
     *counts, with_all = _count_in_sample(connection, last, [*(_has([word]) for word in words), has_all])
     if with_all >= _COMMON:
-        return has_all
+        return Match(has_all)
     # The index collects every mail for each prefix, so it is asked only for the rarest words.
     rare = [word for word, count in zip(words, counts, strict=True) if count <= 3 * min(counts) + _COMMON]
     # The planner cannot see into a subquery or a cast. It takes each for selective, and so chooses the index.
-    return mails.c.words.bool_op("@@")(select(_tsquery(rare)).scalar_subquery()) & (cast(has_all, Integer) == 1)
+    indexed = mails.c.words.bool_op("@@")(select(_tsquery(rare)).scalar_subquery())
+    return Match(indexed & (cast(has_all, Integer) == 1), fetches_all=True)
 
 
 def _count_in_sample(connection: Connection, last: int, tests: list[ColumnElement[bool]]) -> Sequence[int]:

@@ -1,13 +1,13 @@
 """Finds documents. Their metadata is read from their mail, so it is stored once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, case, func, select, true, update
 
 from mailchute import clock, search
 from mailchute.errors import NotFound
-from mailchute.queries.listing import Filter, Position, conditions, full_id, newest_first
+from mailchute.queries.listing import Filter, Position, conditions, full_id, page_of
 from mailchute.records import Document
 from mailchute.stores.database import Database, take_lock
 from mailchute.stores.objects import Objects
@@ -27,18 +27,17 @@ def list_documents(
     connection: Connection, wanted: Filter, limit: int, before: Position | None = None, *, voided: bool = False
 ) -> list[Document]:
     """Documents that stand, or with `voided` those that were withdrawn."""
-    query = _DOCUMENTS.where(*_conditions(connection, wanted))
+    query = _DOCUMENTS.where(_is_meant(wanted))
     query = query.where(documents.c.voided_at.is_not(None) if voided else documents.c.voided_at.is_(None))
-    return [_document(row) for row in connection.execute(newest_first(query, documents, limit, before))]
+    return [_document(row) for row in page_of(connection, query, documents, wanted, limit, before)]
 
 
-def _conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnElement[bool]]:
-    yield from conditions(connection, documents, wanted)
-    if words := search.query_words(wanted.text or ""):
-        yield (mails.c.document_count <= 1) | _is_meant(words)
+def _is_meant(wanted: Filter) -> ColumnElement[bool]:
+    words = search.query_words(wanted.text or "")
+    return (mails.c.document_count <= 1) | _is_meant_among_several(words) if words else true()
 
 
-def _is_meant(words: list[str]) -> ColumnElement[bool]:
+def _is_meant_among_several(words: list[str]) -> ColumnElement[bool]:
     """The index finds a mail. If some of its documents have every word in their name or text, only those are meant."""
     sibling = documents.alias("sibling")
     name, is_this = func.replace(func.lower(sibling.c.name), "-", ""), sibling.c.id == documents.c.id
@@ -78,7 +77,8 @@ def document_feed(database: Database, wanted: Filter, limit: int, after: int = 0
     while _number_some(database):
         pass
     with database.read() as connection:
-        query = _DOCUMENTS.where(*_conditions(connection, wanted), documents.c.feed_number > after)
+        query = _DOCUMENTS.where(*conditions(connection, documents, wanted), _is_meant(wanted))
+        query = query.where(documents.c.feed_number > after)
         return [_document(row) for row in connection.execute(query.order_by(documents.c.feed_number).limit(limit))]
 
 

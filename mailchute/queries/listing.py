@@ -1,12 +1,12 @@
 """What lists of mail and of documents share: filters, short ids, and pages that stay quick at any depth."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
-from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, literal, or_, select, tuple_
+from sqlalchemy import Column, ColumnElement, Connection, Row, Select, Table, func, literal, or_, select, true, tuple_
 
 from mailchute import search
 from mailchute.addresses import sender_pattern
@@ -42,17 +42,49 @@ class Listable(Protocol):
     def received_at(self) -> datetime: ...
 
 
+Query = Select[*tuple[Any, ...]]
 Record = TypeVar("Record", bound=Listable)
 Position = tuple[datetime, str]  # `received_at` and `id` of the last record of the page before
 
 
 def conditions(connection: Connection, table: Table, wanted: Filter) -> Iterator[ColumnElement[bool]]:
     """`table` is mails, or documents joined to mails."""
+    yield from _filters(connection, table, wanted)
+    yield _match(connection, wanted).test
+
+
+def page_of(
+    connection: Connection, query: Query, table: Table, wanted: Filter, limit: int, before: Position | None
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    """A search tries the latest matches first. If they fill the page, no older one belongs on it."""
+    match = _match(connection, wanted)
+    page = newest_first(query.where(*_filters(connection, table, wanted), match.test), table, limit, before)
+    if match.fetches_all:
+        end = before[0] if before else wanted.until
+        reached = mails.c.received_at <= end if end else true()
+        # A document has its mail's place and time. Asked of the mail, they rule out matches before the join.
+        page = page.where(reached, *_own_conditions(connection, mails, replace(wanted, tag=None)))
+        latest = search.latest(connection, [match.test, reached, *_filters(connection, mails, wanted)], limit, end)
+        if latest is not None and len(rows := connection.execute(page.where(latest)).all()) == limit:
+            return rows
+    return connection.execute(page).all()
+
+
+def _match(connection: Connection, wanted: Filter) -> search.Match:
+    words = f"{wanted.text or ''} {_sender(wanted)}".strip()
+    return search.matching(connection, words) if words else search.Match(true())
+
+
+def _sender(wanted: Filter) -> str:
+    return storable(wanted.sender or "").strip().lower()
+
+
+def _filters(connection: Connection, table: Table, wanted: Filter) -> Iterator[ColumnElement[bool]]:
     is_sqlite_search = connection.dialect.name == "sqlite" and bool(wanted.text or wanted.sender)
     for condition in _own_conditions(connection, table, wanted):
         # SQLite has no statistics, and would rather read a whole mailbox than look up a few matches.
         yield func.likely(condition) if is_sqlite_search else condition
-    yield from _mail_conditions(connection, wanted)
+    yield from _mail_conditions(wanted)
 
 
 def _own_conditions(connection: Connection, table: Table, wanted: Filter) -> Iterator[ColumnElement[bool]]:
@@ -68,7 +100,7 @@ def _own_conditions(connection: Connection, table: Table, wanted: Filter) -> Ite
         yield table.c.received_at < wanted.until
 
 
-def _mail_conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnElement[bool]]:
+def _mail_conditions(wanted: Filter) -> Iterator[ColumnElement[bool]]:
     if wanted.reason or wanted.needs_attention or wanted.status not in (None, Status.PROCESSED):
         yield mails.c.reason.is_not(None)  # opens the small index of such mail
     if wanted.needs_attention:
@@ -77,15 +109,12 @@ def _mail_conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnE
         yield mails.c.status == wanted.status
     if wanted.reason:
         yield mails.c.reason == wanted.reason
-    sender = storable(wanted.sender or "").strip().lower()
-    if words := f"{wanted.text or ''} {sender}".strip():
-        yield search.matching(connection, words)
-    if sender:
+    if sender := _sender(wanted):
         columns = mails.c.from_address, mails.c.sender
         yield or_(*(func.lower(column).regexp_match(sender_pattern(sender)) for column in columns))
 
 
-def newest_first(query: Select[*tuple[Any, ...]], table: Table, limit: int, before: Position | None) -> Any:
+def newest_first(query: Query, table: Table, limit: int, before: Position | None) -> Any:
     if before:
         last = tuple_(literal(before[0], table.c.received_at.type), literal(before[1]))
         query = query.where(tuple_(table.c.received_at, table.c.id) < last)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, select
 from mailchute import clock
 from mailchute.errors import NotFound
 from mailchute.notes import Action, Note
-from mailchute.queries.listing import Filter, Position, conditions, full_id, newest_first
+from mailchute.queries.listing import Filter, Position, full_id, page_of
 from mailchute.records import Mail, Part
 from mailchute.stores.raw import Copy, RawStore
 from mailchute.tables.mail import copies, history, mailboxes, mails, parts
@@ -77,8 +77,7 @@ class Story:
 
 
 def list_mail(connection: Connection, wanted: Filter, limit: int, before: Position | None = None) -> list[Mail]:
-    query = _MAILS.where(*conditions(connection, mails, wanted))
-    return [Mail(**row._asdict()) for row in connection.execute(newest_first(query, mails, limit, before))]
+    return [Mail(**row._asdict()) for row in page_of(connection, _MAILS, mails, wanted, limit, before)]
 
 
 def find_mail(connection: Connection, mail_id: str) -> Mail | None:

@@ -1,8 +1,16 @@
+from datetime import timedelta
+
+from sqlalchemy import text, update
+
 from benchmarks.scale import fill
-from mailchute import search
-from mailchute.queries.documents import document_feed
+from mailchute import clock, search
+from mailchute.queries.documents import document_feed, list_documents
 from mailchute.queries.listing import Filter
+from mailchute.queries.mail import list_mail
+from mailchute.stores.database import Database
+from mailchute.tables.mail import documents, mails
 from tests.end_to_end.supplier import invoice, pdf
+from tests.operations.helpers import execute
 from tests.web.site import mail_with
 
 
@@ -38,6 +46,42 @@ def test_both_ways_of_searching_find_the_same_mail(each_database, monkeypatch):
         assert [mail.subject.split()[1] for mail in system.mail(text="overd invoice")] == ["1004", "753", "502", "251"]
         assert len(system.documents(text="overdue", org="org0", mailbox="org0/box0")) == 2
         assert system.mail(text="freight rent") == []
+
+
+def test_pages_of_many_matches_are_exact_where_numbers_and_times_disagree(each_database, monkeypatch):
+    system, now = each_database, clock.now()
+    fill(system.stores, 3000)
+    monkeypatch.setattr(search, "_FEW", 0)
+    monkeypatch.setattr(search, "_COMMON", 10_000)
+    for rest in range(7):  # as after an import, and with many at the same moment
+        moved = (mails.c.number % 7 == rest) & (mails.c.number % 3 == 0)
+        execute(system, update(mails).where(moved).values(received_at=now - timedelta(hours=rest * 9)))
+    execute(system, update(documents).where(documents.c.mail_id == mails.c.id).values(received_at=mails.c.received_at))
+    # The sample knows nothing of voiding, so here it promises more than there is.
+    voided = (documents.c.mail_id == mails.c.id) & (mails.c.number > 1000) & (mails.c.number % 50 != 0)
+    execute(system, update(documents).where(voided).values(voided_at=now))
+
+    def walk(list_page, wanted):
+        found = []
+        with system.stores.database.read() as connection:
+            while page := list_page(connection, wanted, 200, (found[-1].received_at, found[-1].id) if found else None):
+                found += page
+                if len(page) < 200:
+                    break
+        return [each.id for each in found]
+
+    for list_page in list_mail, list_documents:
+        for place in {}, {"org": "org0"}, {"mailbox": "org0/box0", "until": now - timedelta(hours=2)}:
+            assert walk(list_page, Filter(text="invoice", **place)) == walk(list_page, Filter(**place)) != []
+
+
+def test_the_sample_of_a_search_has_its_index(database_url):
+    database = Database(database_url, 5)
+    database.migrate()
+    with database.read() as connection:
+        definition = connection.scalar(text("SELECT pg_get_indexdef('mail_search_sample'::regclass)"))
+    database.close()
+    assert f"number % ({search._INDEXED_STEP})" in definition
 
 
 def test_numbers_are_found_as_people_type_them(each_database):

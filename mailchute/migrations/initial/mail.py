@@ -7,7 +7,10 @@ from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, String,
 
 from mailchute.tables.columns import Json, Key, Moment, Serial, Words
 
-POSTGRESQL_SEARCH = ("CREATE INDEX mail_search ON mails USING gin (words)",)
+POSTGRESQL_SEARCH = (
+    "CREATE INDEX mail_search ON mails USING gin (words, (ARRAY[date(timezone('UTC', received_at))]))",
+    "CREATE INDEX mail_search_sample ON mails USING gin (words) WHERE number % 97 = 0",
+)
 SQLITE_SEARCH = (
     """CREATE VIRTUAL TABLE mail_search USING fts5(
         words, content='mails', content_rowid='number', detail='none', columnsize=0, tokenize='ascii')""",
