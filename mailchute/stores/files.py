@@ -15,7 +15,7 @@ class FileObjects:
     def __init__(self, root: Path) -> None:
         self._root = root
 
-    def put(self, key: str, *chunks: bytes) -> bool:
+    def put(self, key: str, *chunks: bytes, sha256: str = "") -> bool:
         path = self._path(key)
         with self._translated():
             _make_folder(path.parent)

@@ -14,8 +14,11 @@ class Listed:
 
 
 class Objects(Protocol):
-    def put(self, key: str, *chunks: bytes) -> bool:
-        """Stores the chunks durably as one object, whole or not at all. False if the key was taken; that one stays."""
+    def put(self, key: str, *chunks: bytes, sha256: str = "") -> bool:
+        """Stores the chunks durably as one object, whole or not at all. False if the key was taken; that one stays.
+
+        A caller that knows their `sha256` spares S3 a pass over them.
+        """
 
     def get(self, key: str) -> bytes | None: ...
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 import boto3
+import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -26,14 +28,16 @@ class S3Objects:
         self._bucket = bucket
         os.environ.update(settings.aws)  # botocore takes roles and the metadata switch from nowhere else
         with self._translated():
-            session = boto3.Session(region_name=settings.aws.get("AWS_REGION"))
+            core = botocore.session.get_session()
+            session = boto3.Session(region_name=settings.aws.get("AWS_REGION"), botocore_session=core)
+            ca_bundle = core.get_config_variable("ca_bundle") or os.environ.get("REQUESTS_CA_BUNDLE")
             self._client = _client(session, settings)
-            self._shortcut = Shortcut(session, self._client, settings.aws.get("AWS_CA_BUNDLE"))
+            self._shortcut = Shortcut(session, self._client, ca_bundle)
 
-    def put(self, key: str, *chunks: bytes) -> bool:
+    def put(self, key: str, *chunks: bytes, sha256: str = "") -> bool:
         with self._translated(unless="PreconditionFailed"):
             body = b"".join(chunks)
-            status, _ = self._shortcut.send("PUT", key, {"If-None-Match": "*"}, body)
+            status = self._shortcut.put(key, body, sha256 or hashlib.sha256(body).hexdigest()).status
             if status in (HTTPStatus.OK, HTTPStatus.PRECONDITION_FAILED):
                 return status == HTTPStatus.OK
             self._client.put_object(Bucket=self._bucket, Key=key, Body=body, IfNoneMatch="*")
@@ -43,7 +47,7 @@ class S3Objects:
 
     def get(self, key: str) -> bytes | None:
         with self._translated(unless="NoSuchKey"):
-            status, content = self._shortcut.send("GET", key, {})
+            status, content = self._shortcut.get(key)
             if status == HTTPStatus.OK:
                 return content
             stored = self._client.get_object(Bucket=self._bucket, Key=key)

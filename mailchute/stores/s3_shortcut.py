@@ -1,4 +1,4 @@
-"""Plain puts and gets, signed and sent by botocore's own parts, at less than half the CPU of a client call.
+"""Plain puts and gets, signed and sent by libcurl, at a fraction of the CPU of a boto3 call.
 
 It only repeats what boto3 did: the address and the region are those of a call that worked. boto3 also gets every
 request whose answer is not one of the usual ones, so credentials, retries, redirects and errors stay its business.
@@ -6,30 +6,39 @@ request whose answer is not one of the usual ones, so credentials, retries, redi
 
 from __future__ import annotations
 
+import hashlib
 import re
-import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import boto3
-from botocore.auth import S3SigV4Auth
-from botocore.awsrequest import AWSPreparedRequest, AWSRequest
-from botocore.exceptions import BotoCoreError
-from botocore.httpsession import URLLib3Session
+import pycurl
+from botocore.awsrequest import AWSPreparedRequest
+from botocore.httpsession import get_cert_path
 from botocore.utils import get_environ_proxies
-from urllib3.exceptions import HTTPError
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
-_NO_DELAY = socket.IPPROTO_TCP, socket.TCP_NODELAY, 1  # or a small body waits 40 ms for an ACK
+Options = dict[int, object]
 _SIGNED_FOR = re.compile(r"AWS4-HMAC-SHA256 Credential=\S+/([\w-]+)/s3/aws4_request")
+_OF_NOTHING = hashlib.sha256().hexdigest()
+# Left alone, libcurl would call the body a form, and wait for leave to send it.
+_FOR_PUT = "If-None-Match: *", "Content-Type: application/octet-stream", "Expect:"
+_BUFFER = 256 << 10
+
+
+class Answer(NamedTuple):
+    status: int = 0  # 0 where there was none
+    content: bytes = b""
 
 
 class _Route(NamedTuple):
     base_url: str
     region: str
-    http: URLLib3Session
+    options: Options
 
 
 class Shortcut:
@@ -37,6 +46,7 @@ class Shortcut:
         self._credentials, self._config, self._ca_bundle = session.get_credentials(), client.meta.config, ca_bundle
         self._last_call = "", ""
         self._route: _Route | None = None
+        self._idle: list[pycurl.Curl] = []  # each keeps its connection
         client.meta.events.register("before-send.s3", self._watch)
 
     def learn(self, key: str) -> None:
@@ -44,29 +54,54 @@ class Shortcut:
         url, authorization = self._last_call
         base_url, signed = url.removesuffix(quote(key)), _SIGNED_FOR.search(authorization)
         if signed and base_url != url and (self._route is None or self._route[:2] != (base_url, signed[1])):
-            self._route = _Route(base_url, signed[1], self._session_for(base_url))
+            self._route = _Route(base_url, signed[1], self._options_for(base_url, signed[1]))
 
-    def send(self, method: str, key: str, headers: dict[str, str], body: bytes | None = None) -> tuple[int, bytes]:
-        """The status and the content. The status is 0 where there was no answer."""
+    def put(self, key: str, body: bytes, sha256: str) -> Answer:
+        return self._send(key, sha256, {pycurl.CUSTOMREQUEST: "PUT", pycurl.POSTFIELDS: body}, *_FOR_PUT)
+
+    def get(self, key: str) -> Answer:
+        return self._send(key, _OF_NOTHING, {})
+
+    def _send(self, key: str, sha256: str, options: Options, *headers: str) -> Answer:
         if not ((route := self._route) and self._credentials):
-            return 0, b""
-        request = AWSRequest(method, route.base_url + quote(key), headers, body, stream_output=True)
-        S3SigV4Auth(self._credentials.get_frozen_credentials(), "s3", route.region).add_auth(request)
+            return Answer()
+        access_key, secret_key, token, *_ = self._credentials.get_frozen_credentials()
+        headers += f"x-amz-content-sha256: {sha256}", *([f"x-amz-security-token: {token}"] if token else [])
+        request = {pycurl.URL: route.base_url + quote(key), pycurl.HTTPHEADER: headers}
+        signer = {pycurl.USERNAME: access_key, pycurl.PASSWORD: secret_key}
+        with suppress(pycurl.error), self._curl(route.options | options | request | signer) as curl:
+            content = curl.perform_rb()
+            return Answer(curl.getinfo(pycurl.RESPONSE_CODE), content)
+        return Answer()
+
+    @contextmanager
+    def _curl(self, options: Options) -> Iterator[pycurl.Curl]:
         try:
-            response = route.http.send(request.prepare())
-            return response.status_code, response.raw.read()
-        except (BotoCoreError, HTTPError):
-            return 0, b""
+            curl = self._idle.pop()
+        except IndexError:
+            curl = pycurl.Curl()
+        for option, value in options.items():
+            curl.setopt(option, value)
+        yield curl
+        curl.reset()  # lets go of the body
+        self._idle.append(curl)
 
     def _watch(self, request: AWSPreparedRequest, **_: object) -> None:
         self._last_call = request.url, str(request.headers.get("Authorization"))
 
-    def _session_for(self, url: str) -> URLLib3Session:
+    def _options_for(self, url: str, region: str) -> Options:
+        """The same proxy, authorities and patience as boto3."""
         config = vars(self._config)
-        return URLLib3Session(
-            verify=self._ca_bundle or True,  # type: ignore[arg-type]
-            proxies=get_environ_proxies(url),
-            timeout=(config["connect_timeout"], config["read_timeout"]),  # type: ignore[arg-type]
-            max_pool_connections=config["max_pool_connections"],
-            socket_options=[_NO_DELAY],  # type: ignore[list-item]
-        )
+        return {
+            pycurl.AWS_SIGV4: f"aws:amz:{region}:s3",
+            pycurl.PROXY: get_environ_proxies(url).get(urlsplit(url).scheme, ""),
+            pycurl.CAINFO: get_cert_path(self._ca_bundle or True),  # type: ignore[arg-type]
+            pycurl.CAPATH: None,
+            pycurl.CONNECTTIMEOUT: config["connect_timeout"],
+            pycurl.LOW_SPEED_TIME: config["read_timeout"],
+            pycurl.LOW_SPEED_LIMIT: 1,
+            pycurl.NOSIGNAL: True,
+            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+            pycurl.BUFFERSIZE: _BUFFER,
+            pycurl.UPLOAD_BUFFERSIZE: _BUFFER,
+        }

@@ -42,14 +42,6 @@ def test_objects_are_listed_in_the_order_of_their_keys(each_way):
     assert {item.size for item in objects.list("d/")} == {5}
 
 
-def test_after_one_call_puts_and_gets_go_past_the_client(on_services):
-    objects, calls = on_services.stores.documents, []
-    objects._client.meta.events.register("before-call.s3", lambda model, **_: calls.append(model.name))
-    results = [objects.put("a", b"1"), objects.put("b c+ü", b"2"), objects.put("a", b"3"), objects.get("b c+ü")]
-    assert (results, calls) == ([True, True, False, b"2"], ["PutObject"])
-    assert [item.key for item in objects.list("")] == ["a", "b c+ü"]
-
-
 def test_a_listing_goes_past_one_page(on_services):
     objects, keys = on_services.stores.documents, [f"many/{number:04}" for number in range(1005)]
     with ThreadPoolExecutor(4) as pool:

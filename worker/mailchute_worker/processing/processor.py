@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from mailchute.logs import log
 from mailchute.mailboxes.model import Rules
@@ -21,6 +21,12 @@ from mailchute_worker.processing.recording import Overtaken, record
 from mailchute_worker.reading import Reading
 
 Item = TypeVar("Item")
+
+
+class _Object(NamedTuple):
+    key: str
+    content: bytes
+    sha256: str
 
 
 class Processor:
@@ -56,15 +62,18 @@ class Processor:
         """Objects go first, so that no record points at nothing."""
         objects = _objects_of(cases)
         self._side_by_side(self.stores.raw.add_note, list(_new_proofs(cases)))
-        are_new = self._side_by_side(lambda each: self.stores.documents.put(*each), list(objects.values()))
+        are_new = self._side_by_side(self._put, list(objects.values()))
         outcomes = self._commit(cases, occasion)
         made = {part.document_id for outcome in outcomes.values() for part in outcome.new_documents}
         for document_id, is_new in zip(objects, are_new, strict=True):
             if document_id in made and not is_new and occasion.cause is not Cause.REPLAY:
-                self.stores.documents.put(*objects[document_id])  # it may have been that of a mail just erased
+                self._put(objects[document_id])  # it may have been that of a mail just erased
         for case in cases:
             _log(case, outcomes[case.mail_id])
         return outcomes
+
+    def _put(self, document: _Object) -> bool:
+        return self.stores.documents.put(document.key, document.content, sha256=document.sha256)
 
     def _side_by_side(self, write: Callable[[Item], object], items: list[Item]) -> list[object]:
         return list(self._writers.map(write, items) if len(items) > 1 else map(write, items))
@@ -91,10 +100,9 @@ def _of_distinct_mails(copies: Sequence[Copy]) -> Iterator[list[Copy]]:
         yield list(group.values())
 
 
-def _objects_of(cases: list[Case]) -> dict[str, tuple[str, bytes]]:
-    """The key and the content of each wanted document."""
+def _objects_of(cases: list[Case]) -> dict[str, _Object]:
     return {
-        document_id: (document_key(mailbox.org, mailbox.id, document_id), case.content[part.sha256])
+        document_id: _Object(document_key(mailbox.org, mailbox.id, document_id), case.content[part.sha256], part.sha256)
         for case in cases
         if (mailbox := case.known.mailbox)
         for document_id, part in case.wanted_documents.items()
