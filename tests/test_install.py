@@ -67,7 +67,7 @@ def test_an_installed_mailchute_works(source, repository, tmp_path):
 
     mailchute("postfix", "config", "etc")
     assert names_in(tmp_path / "etc") == names_in(CHECKOUT / "postfix")
-    pipe = site_packages / "mailchute_handler" / "pipe.py"
+    pipe = site_packages / "mailchute_handler" / "pipe_script.py"
     assert f"argv={venv}/bin/python -I -S {pipe} " in (tmp_path / "etc/master.cf").read_text()
     assert pipe.is_file()
     assert (venv / "bin/mailchute-pipe").is_file()

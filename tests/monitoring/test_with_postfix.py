@@ -28,7 +28,7 @@ def test_the_stack_is_healthy(stack):
 
 def test_each_harmful_edit_is_named_and_a_harmless_one_is_not(stack):
     master_cf = stack.postfix.config_dir / "master.cf"
-    master_cf.write_text(master_cf.read_text().replace("flags=X", "flags=FR").replace("pipe.py", "gone.py"))
+    master_cf.write_text(master_cf.read_text().replace("flags=X", "flags=FR").replace("pipe_script.py", "gone.py"))
     stack.postfix.set(maximal_queue_lifetime="5d", smtpd_relay_restrictions="permit", smtpd_banner="$myhostname hi")
     try:
         found = failures(stack)

@@ -3,6 +3,7 @@
 The templates are the repository's `postfix/` folder, which the link `templates` brings into the wheel.
 """
 
+import compileall
 import contextlib
 import re
 import sys
@@ -13,9 +14,10 @@ import jinja2
 
 from mailchute.errors import BadInput, BadSetting
 from mailchute.settings.model import Settings
+from mailchute_handler import pipe
 
 FILES = ("main.cf", "master.cf", "defer_failures")
-PIPE_SCRIPT = Path(__file__).absolute().parents[1] / "pipe.py"
+PIPE_SCRIPT = Path(pipe.__file__).absolute().with_name("pipe_script.py")
 
 
 def write_postfix_config(settings: Settings, directory: Path) -> list[Path]:
@@ -28,6 +30,7 @@ def write_postfix_config(settings: Settings, directory: Path) -> list[Path]:
             path.write_text(text, "utf-8")
     except OSError as error:
         raise BadInput(f"Cannot write {error.filename or directory}: {error.strerror}") from None
+    compileall.compile_file(pipe.__file__, quiet=2)  # pip does, but not in a checkout, and the pipe user may not
     return list(files)
 
 
