@@ -72,16 +72,20 @@ def test_lmtp_carries_the_client_of_one_mail_only(handler, socket_dir):
     ]
 
 
-@settings(derandomize=True, database=None, deadline=None)
-@given(st.lists(st.sampled_from([b"", b".", b"..", b".a", b"a.", b"text"]), max_size=6), st.integers(1, 9))
-def test_data_is_read_whole_however_it_is_cut_into_packets(lines, packet):
+@settings(derandomize=True, database=None, deadline=None, max_examples=500)
+@given(
+    st.lists(st.sampled_from([b"", b".", b"..", b".a", b"a.", b"text"]), max_size=6),
+    st.integers(1, 40),
+    st.sampled_from([6, 12, 1000]),
+)
+def test_data_is_read_whole_however_it_is_cut_into_packets(lines, packet, limit):
     sent = b"".join(b"." * line.startswith(b".") + line + b"\r\n" for line in lines) + b".\r\nQUIT\r\n"
     client, server = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with client, server:
         for start in range(0, len(sent), packet):
             client.send(sent[start : start + packet])
-        wire = Wire(server)
-        assert wire.read_data(1000) == b"".join(line + b"\r\n" for line in lines)
+        wire, mail = Wire(server), b"".join(line + b"\r\n" for line in lines)
+        assert wire.read_data(limit) == (mail if len(mail) <= limit else None)
         assert wire.read_command() == "QUIT"
 
 

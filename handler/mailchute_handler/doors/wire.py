@@ -5,6 +5,7 @@ DATA is read in bulk. Servers that read it by the line, as aiosmtpd does, spend 
 
 import socket
 
+_LEADING_DOT = b"\n."
 _END_OF_DATA = b"\r\n.\r\n"
 _LONGEST_COMMAND = 8192
 
@@ -36,17 +37,26 @@ class Wire:
     def read_data(self, limit: int) -> bytes | None:
         """None if the mail is over the limit. It is then read to its end, and not kept."""
         self._unread[:0] = b"\r\n"  # so that a dot on the first line is like any other
-        searched, is_too_large = 0, False
-        while (end := self._unread.find(_END_OF_DATA, searched)) < 0:
-            if len(self._unread) > 2 * limit:  # more than doubled dots can explain
-                is_too_large = True
-                del self._unread[: -len(_END_OF_DATA)]
-            searched = max(0, len(self._unread) - len(_END_OF_DATA))
-            self._receive()
+        room = 2 * limit  # more than doubled dots can explain
+        first_dot, fits = self._receive_until(_LEADING_DOT, 0, room)
+        end, still_fits = self._receive_until(_END_OF_DATA, max(0, first_dot - 1), room)
         data, self._unread = self._unread, self._unread[end + len(_END_OF_DATA) :]
         start = 3 if end and data[2:3] == b"." else 2
-        content = bytes(memoryview(data)[start : end + 2]).replace(b"\n.", b"\n")
-        return None if is_too_large or len(content) > limit else content
+        content = bytes(memoryview(data)[start : end + 2])
+        if first_dot < end:
+            content = content.replace(_LEADING_DOT, b"\n")
+        return content if fits and still_fits and len(content) <= limit else None
+
+    def _receive_until(self, mark: bytes, start: int, room: int) -> tuple[int, bool]:
+        """Where the mark is, and whether all before it was kept. Base64 has no dot, so one `find` leaps over it."""
+        fits = True
+        while (dot := self._unread.find(b".", start)) < 0 or (at := self._unread.find(mark, max(start, dot - 2))) < 0:
+            if len(self._unread) > room:
+                fits = False
+                del self._unread[: -len(_END_OF_DATA)]
+            start = max(0, len(self._unread) - len(_END_OF_DATA))
+            self._receive()
+        return at, fits
 
     def _receive(self) -> None:
         self.flush()
