@@ -49,6 +49,9 @@ def conversions_of(connection: Connection, document_ids: Collection[str]) -> dic
 
 def add_converted_words(connection: Connection, mail_id: str, document_ids: Collection[str]) -> None:
     """Lets a mail be found by the text of documents that were converted before it repeated them."""
-    query = select(conversions.c.words).where(conversions.c.document_id.in_(document_ids))
-    if document_ids and (words := connection.scalars(query).all()):
+    if not document_ids:
+        return
+    if words := connection.scalars(
+        select(conversions.c.words).where(conversions.c.document_id.in_(document_ids))
+    ).all():
         search.add_words(connection, mail_id, " ".join(words))
