@@ -26,7 +26,6 @@ class Task:
     payload: dict[str, Any] = field(default_factory=dict)
     lane: str | None = None
     attempts: int = 0  # counting the one under way
-    enclosure: bytes = field(default=b"", repr=False)  # what came with a job from the broker; never stored
 
     @property
     def id(self) -> str:

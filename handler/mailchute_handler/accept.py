@@ -9,11 +9,10 @@ from mailchute.errors import BadInput
 from mailchute.logs import log
 from mailchute.stores import Stores
 from mailchute.stores.jobs import mail_job
-from mailchute.stores.raw import Copy, copy_key, first_line
+from mailchute.stores.raw import Copy, copy_key
 from mailchute.text import one_line
 from mailchute_handler.identity import identify
 
-_LARGEST_ENCLOSED = 256 << 10  # up to here, RabbitMQ carries a mail for less than S3 takes to hand it out
 _LONGEST_VALUE = 512  # twice what RFC 5321 allows a path
 _FIRST_BLOCK = re.compile(rb"(?:\xef\xbb\xbf)?\s*+((?:[^\r\n]++(?:\r\n?|\n)?)*+)")
 _MAIL_FIELD = re.compile(
@@ -43,13 +42,11 @@ def accept(
     seen_from = None if at_once else stores.seen.origin_of(copy.mail_id)
     is_new = seen_from is None
     if seen_from != origin:
-        is_stored_now = stores.raw.put(copy)
-        is_new &= is_stored_now
+        is_new &= stores.raw.put(copy)
         if at_once:
             at_once(copy)
         else:
-            is_enclosed = is_stored_now and len(content) <= _LARGEST_ENCLOSED
-            stores.jobs.publish([mail_job(copy.key, first_line(copy) + content if is_enclosed else b"")])
+            stores.jobs.publish([mail_job(copy.key)])
             stores.seen.remember(copy.mail_id, origin)
     log.info("accepted", mail_id=copy.mail_id, queue_id=copy.envelope.queue_id, size=len(content), duplicate=not is_new)
     return Receipt(copy.mail_id, duplicate=not is_new)

@@ -23,11 +23,10 @@ class Message:
     id: str  # the same on every retry
     topic: str  # NEW_MAIL, or the type of an event
     body: dict[str, Any]
-    enclosure: bytes = b""  # spares the consumer a read where it arrives, which it need not
 
 
-def mail_job(raw_key: str, stored: bytes = b"") -> Message:
-    return Message(raw_key, NEW_MAIL, {"key": raw_key}, stored)
+def mail_job(raw_key: str) -> Message:
+    return Message(raw_key, NEW_MAIL, {"key": raw_key})
 
 
 class Jobs(Protocol):

@@ -64,7 +64,7 @@ def test_the_worker_dies_after_each_step(system, crasher):
             let_time_pass(system)
             system.drain()
     assert_each_arrived_once(system, files)
-    assert steps == {"put", "write", "commit", "publish", "ack" if system.stores.broker else "get"}
+    assert steps == {"get", "put", "write", "commit", "publish"} | ({"ack"} if system.stores.broker else set())
 
 
 def test_a_mail_that_kills_the_worker_ends_failed_and_its_neighbours_do_not(system, crasher):

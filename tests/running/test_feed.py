@@ -3,7 +3,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
@@ -73,9 +73,10 @@ def delete_queue(system, rabbitmq):
 
 
 def publish_until_confirmed(system, name):
-    with suppress(Unavailable):
-        return publish(system, name)
-    publish(system, name)
+    try:
+        publish(system, name)
+    except Unavailable:
+        publish(system, name)
 
 
 def test_a_deleted_queue_comes_back_for_the_publisher(system, rabbitmq):

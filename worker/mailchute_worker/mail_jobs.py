@@ -10,7 +10,7 @@ from mailchute import metrics
 from mailchute.batches import in_batches
 from mailchute.notes import Action
 from mailchute.stores.jobs import Queue
-from mailchute.stores.raw import Copy, RawStore, decode_copy, mail_id_of
+from mailchute.stores.raw import Copy, RawStore, mail_id_of
 from mailchute.tasks import Task, add_tasks
 from mailchute_worker.processing import Cause, Dns, Occasion, Outcome, Processor
 from mailchute_worker.running.work import Later, TryAgain, Work, one_by_one
@@ -59,7 +59,7 @@ def _process(processor: Processor, jobs: list[Task], occasion: Occasion) -> list
 def _copies(raw: RawStore, jobs: list[Task]) -> Iterator[Copy]:
     for job in jobs:
         key = job.payload["key"]
-        if copy := decode_copy(key, job.enclosure) if job.enclosure else raw.get(key):
+        if copy := raw.get(key):
             yield copy
         elif not any(note.action is Action.ERASED for note in raw.notes(mail_id_of(key) or "")):
             raise Later(60, f"{key} is not in the raw store. Do handler and worker have the same one?")

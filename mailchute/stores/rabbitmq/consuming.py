@@ -11,14 +11,13 @@ from pika.spec import BasicProperties
 
 from mailchute.errors import Unavailable
 from mailchute.stores.jobs import Queue
-from mailchute.stores.rabbitmq.link import BEFORE_ENCLOSURE, Link, translated
+from mailchute.stores.rabbitmq.link import Link, translated
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Delivery:
     id: str
     body: bytes
-    enclosure: bytes
     redelivered: bool
     subscription: "Subscription"
     tag: int
@@ -47,5 +46,4 @@ class Subscription(Link):
 
     def _on_message(self, _channel: object, method: Any, properties: BasicProperties, body: bytes) -> None:
         job_id = str(properties.message_id or uuid.uuid4())
-        body, _, enclosure = body.partition(BEFORE_ENCLOSURE)
-        self._on_delivery(Delivery(job_id, body, enclosure, method.redelivered, self, method.delivery_tag))
+        self._on_delivery(Delivery(job_id, body, method.redelivered, self, method.delivery_tag))

@@ -9,7 +9,6 @@ import pika
 from mailchute.errors import Unavailable
 from mailchute.stores.jobs import DOCUMENT_CREATED, Queue
 
-BEFORE_ENCLOSURE = b"\0"  # which no JSON holds
 EVENTS = "mailchute.events"
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from pika.spec import Basic, BasicProperties
 
 from mailchute.stores.jobs import NEW_MAIL, QUEUE_OF_TOPIC, Message, Queue
-from mailchute.stores.rabbitmq.link import BEFORE_ENCLOSURE, EVENTS, Link
+from mailchute.stores.rabbitmq.link import EVENTS, Link
 
 PROBE = "mailchute.probe"  # the name of no queue
 _DIRECTLY = {NEW_MAIL: ("", Queue.MAIL.value), PROBE: ("", PROBE)}  # no listener for events gets these
@@ -38,8 +38,6 @@ class Publisher(Link):
         exchange, key = _DIRECTLY.get(message.topic, (EVENTS, message.topic))
         properties = BasicProperties(content_type="application/json", delivery_mode=2, message_id=message.id)
         body, confirmed = json.dumps(message.body).encode(), threading.Event()
-        if message.enclosure:
-            body, properties.content_type = body + BEFORE_ENCLOSURE + message.enclosure, "application/octet-stream"
         with self._sending:  # the broker numbers its confirms in the order of sending
             self._sent += 1
             self._unconfirmed[self._sent] = confirmed

@@ -128,7 +128,7 @@ class Feed:
         except (ValueError, TypeError):
             log.error("dropping a message that is no job", kind=self._work.kind)
             return None
-        return Task(self._work.kind, delivery.id, payload, attempts=1, enclosure=delivery.enclosure)
+        return Task(self._work.kind, delivery.id, payload, attempts=1)
 
     def _move_to_table(self, tasks: list[Task], setback: Setback) -> bool:
         moved = [replace(task, attempts=int(setback.counts)) for task in tasks]
