@@ -1,7 +1,9 @@
 """A private RabbitMQ node. Virtual hosts are made through its management API, as rabbitmqctl takes a second a call."""
 
+import os
 import secrets
 import subprocess
+import sys
 from pathlib import Path
 
 import httpx
@@ -9,6 +11,7 @@ import httpx
 from stack.machine import LOOPBACK, find_program, reserve_port
 from stack.service import Service
 
+CHOSEN_PROGRAMS = Path(sys.prefix, "rabbitmq", "bin")  # another version, if someone put one there
 DEBIAN_PROGRAMS = "/usr/lib/rabbitmq/bin"  # those on PATH switch to the system's user and folders
 NO_BUSY_WAITING = "+sbwt none +sbwtdcpu none +sbwtdio none"
 LOOPBACK_CLUSTERING = "-kernel inet_dist_use_interface {127,0,0,1}"
@@ -16,7 +19,7 @@ LOOPBACK_CLUSTERING = "-kernel inet_dist_use_interface {127,0,0,1}"
 
 class RabbitMQ(Service):
     def __init__(self) -> None:
-        self._program = Path(find_program("rabbitmq-server", DEBIAN_PROGRAMS))
+        self._program = Path(find_program("rabbitmq-server", CHOSEN_PROGRAMS, DEBIAN_PROGRAMS))
         super().__init__("rabbitmq")
         self.port, self.management_port = reserve_port(), reserve_port()
         self._epmd_port, self._distribution_port = reserve_port(), reserve_port()
@@ -34,6 +37,7 @@ class RabbitMQ(Service):
 
     def environment(self) -> dict[str, str]:
         return super().environment() | {
+            "PATH": os.pathsep.join([str(CHOSEN_PROGRAMS), *os.get_exec_path()]),  # for its own Erlang
             "RABBITMQ_NODENAME": f"mailchute{self.port}@localhost",
             "RABBITMQ_CONF_ENV_FILE": str(self.folder / "no-env.conf"),
             "RABBITMQ_CONFIG_FILE": str(self.folder / "rabbitmq.conf"),

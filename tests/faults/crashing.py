@@ -85,7 +85,7 @@ def _die_after(thread, number):
                 _die(step)
 
     def wrapped(method):
-        return lambda *arguments: (method(*arguments), after(method.__name__))[0]
+        return lambda *arguments, **options: (method(*arguments, **options), after(method.__name__))[0]
 
     @contextmanager
     def write(database, real=Database.write):

@@ -42,9 +42,9 @@ def erase_while_a_worker_stores(system, monkeypatch, mail_id):
     """Between its writing of a document's object and its commit."""
     put = system.stores.documents.put
 
-    def put_then_erase(key, content):
+    def put_then_erase(key, content, sha256):
         monkeypatch.undo()
-        is_new = put(key, content)
+        is_new = put(key, content, sha256=sha256)
         system.cli("mail", "erase", mail_id, "-y")
         return is_new
 

@@ -105,10 +105,10 @@ def test_an_outage_stops_it_but_a_mail_that_fails_does_not(embedded, monkeypatch
         store_only(embedded, invoice("invoice", file), mailbox, received_at=ago(days=days))
 
     def failing_with(error):
-        def put_or_fail(self, key, content):
+        def put_or_fail(self, key, content, sha256):
             if content == files[1]:
                 raise error
-            return put(self, key, content)
+            return put(self, key, content, sha256=sha256)
 
         monkeypatch.setattr(FileObjects, "put", put_or_fail)
         return embedded.cli("replay", "--all", code=1).stderr
