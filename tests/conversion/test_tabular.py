@@ -22,6 +22,10 @@ def test_encodings_and_delimiters(encoding, delimiter):
     assert rows(CLEAN.replace(",", delimiter), encoding) == ROWS
 
 
+def test_a_table_of_nothing_but_euro_amounts_is_no_noise():
+    assert rows("Net;VAT;Gross\n" + "€100;€21;€121\n" * 20, "cp1252")[0]["VAT"] == "€21"
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -74,7 +78,7 @@ def test_awkward_tables(text, expected):
         (b"INV-1,12.50\n", "no header"),
         (b"\x81\x8d\x00\x01" * 9, "encoding"),
         (CLEAN.encode("utf-16-le"), "encoding"),
-        ("Поставщик;Сумма\nПочта России;12,50\n".encode("cp1251"), "encoding"),
+        ("Завод Прогресс;Доставка\n".encode("cp1251") * 20, "encoding"),
         ("供应商,金额\n北京华信有限公司,12.50\n".encode("gbk"), "encoding"),
         (b"name," * 5000 + b"\n" + b"1,2\n" * 5000, "larger than 32 MiB"),
     ],

@@ -18,7 +18,7 @@ from mailchute_worker.conversion.model import MAX_OUTPUT_BYTES, Answer, OutputTo
 # With every code page in the running, a short Windows-1252 file is taken for Baltic, Arabic or Chinese.
 # The first that fits wins, because the library's own ranking sometimes reads short UTF-8 as Windows-1252.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_MOST_NOISE = 1  # a table may exceed the default of 0.2, while Cyrillic or CJK read as Windows-1252 exceeds even this
+_MOST_NOISE = 2  # a table of euro amounts scores above 1; most Cyrillic or CJK, read as Windows-1252, above 2
 _DELIMITERS = {"csv": "\t;|,", "tsv": "\t;|,", "psv": "|\t;,"}  # Ties go to the first: commas are common in text.
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 _FIRST_TWO_LINES = re.compile(r"\s*+([^\r\n]++)\s*+([^\r\n]++)")
@@ -42,7 +42,7 @@ def _decode(content: bytes) -> str:
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     text = str(match).rstrip("\x00\x1a")  # padding, and the end-of-file mark of DOS
     if match is None or text.count("\x00") > len(text) / 10:
-        raise BadInput("The encoding is not UTF-8, UTF-16 or Windows-1252. Ask the sender to save it as CSV in UTF-8.")
+        raise BadInput("The file's encoding is unclear. Ask the sender to save it as CSV in UTF-8.")
     return storable(text).lstrip("\ufeff")
 
 
