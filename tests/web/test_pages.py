@@ -31,7 +31,9 @@ def test_a_reminder_that_repeats_its_invoice_says_so_and_needs_no_attention(site
         assert ("Only duplicates" in person.get("/", params={"q": subject}).text) == (subject == "Reminder"), subject
         assert ("only duplicates" in system.cli("mail", "list", subject).text) == (subject == "Reminder"), subject
     assert [mail.reason for mail in system.mail(text="Reminder")] == [None]
-    assert "Reminder" not in person.get("/attention").text
+    attention = person.get("/attention").text
+    assert [subject for subject in further if subject in attention] == ["Mixed"]  # its one new file was rejected
+    assert [kind for kind in system.events() if kind != "document.created"] == ["part.rejected"]
 
 
 def test_what_a_sender_wrote_stays_text(site):

@@ -36,7 +36,8 @@ def follow_ups(case: Case, cause: Cause, outcome: Outcome) -> list[Task]:
 def _news(mail: Mail, parts: list[Part]) -> list[Event]:
     if mail.status is not Status.PROCESSED:
         return [mail_event(kind, mail)] if (kind := _EVENT_OF_STATUS.get(mail.status)) else []
-    empty = [mail_event(EventType.MAIL_EMPTY, mail)] if mail.reason is Reason.NO_DOCUMENTS else []
+    is_empty = mail.reason is Reason.NO_DOCUMENTS and not any(part.document_id for part in parts)
+    empty = [mail_event(EventType.MAIL_EMPTY, mail)] if is_empty else []
     return empty + [part_event(mail, part) for part in parts if part.verdict is Verdict.REJECTED]
 
 

@@ -96,8 +96,8 @@ def _document_row(mail: Mail, part: Part) -> dict[str, Any]:
 def _correct_counts(connection: Connection, expected: dict[str, Outcome], outcomes: dict[str, Outcome]) -> None:
     for mail_id, outcome in outcomes.items():
         if outcome.mail and outcome.mail != expected[mail_id].mail:
-            count = outcome.mail.document_count
-            connection.execute(update(mails).where(mails.c.id == mail_id).values(document_count=count))
+            counted = {name: getattr(outcome.mail, name) for name in ("document_count", "reason", "detail")}
+            connection.execute(update(mails).where(mails.c.id == mail_id).values(counted))
 
 
 def _write_parts(connection: Connection, judged: list[tuple[Case, Outcome]]) -> None:

@@ -9,6 +9,7 @@ from mailchute_worker.processing.occasion import Outcome
 from mailchute_worker.processing.part_verdicts import SAME_FILE, with_verdict
 
 _NO_DOCUMENTS = "No file in it became a document. Read it: it may link to an invoice, or hold one in its text."
+_ONLY_REJECTED = "Its only new files were rejected. Look at them: one may be an invoice."
 
 
 def settle(case: Case, made: set[str]) -> Outcome:
@@ -29,7 +30,15 @@ def settle(case: Case, made: set[str]) -> Outcome:
 def _counted(case: Case, mail: Mail, parts: list[Part]) -> Mail:
     reason, detail, mailbox = mail.reason, mail.detail, case.known.mailbox
     if mail.status is Status.PROCESSED and mailbox:
-        is_empty = mailbox.output is Output.DOCUMENTS and not any(part.document_id for part in parts)
-        reason, detail = (Reason.NO_DOCUMENTS, _NO_DOCUMENTS) if is_empty else (None, None)
+        detail = _what_to_look_for(parts) if mailbox.output is Output.DOCUMENTS else None
+        reason = Reason.NO_DOCUMENTS if detail else None
     made = sum(part.verdict is Verdict.DOCUMENT for part in parts)
     return replace(mail, part_count=len(parts), document_count=made, reason=reason, detail=detail)
+
+
+def _what_to_look_for(parts: list[Part]) -> str | None:
+    """Suppliers attach the same terms to every invoice, and such a duplicate must not hide a rejected one."""
+    if not any(part.document_id for part in parts):
+        return _NO_DOCUMENTS
+    verdicts = {part.verdict for part in parts}
+    return _ONLY_REJECTED if Verdict.REJECTED in verdicts and Verdict.DOCUMENT not in verdicts else None
