@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from mailchute.mailboxes.editing import rename_mailbox
 from mailchute_handler.address_book import BURST_SECONDS, AddressBook, Answer
+from mailchute_handler.doors.smtp import speak_lmtp
 from mailchute_handler.doors.wire import Wire
+from mailchute_handler.intake import Intake
 from mailchute_handler.resident import local_smtp
 from stack.machine import wait_until
 from tests.end_to_end.supplier import SENDER, invoice, pdf
@@ -52,6 +54,23 @@ def test_any_worker_trusts_loopback_mail_unless_relays_were_set(embedded, relays
     assert [mail.verified_by for mail in embedded.mail()] == [verified_by]
 
 
+def test_a_large_mail_that_announces_no_size_waits_for_room_too(embedded):
+    intake, (client, server) = Intake(embedded.stores), socket.socketpair()
+    start = f"LHLO mta\r\nMAIL FROM:<{SENDER}>\r\nRCPT TO:<box@mailchute.test>\r\nDATA\r\n".encode()
+    small, large = (start + invoice("Unannounced", pdf(size)) + b".\r\n" for size in (100_000, 4_000_000))
+    sending = threading.Thread(target=client.sendall, args=(small + large + b"QUIT\r\n",), daemon=True)
+    speaking = threading.Thread(target=speak_lmtp, args=(intake, server), daemon=True)
+    with client, server:
+        with intake.room_for(60 << 20):
+            sending.start()
+            speaking.start()
+            wait_until(embedded.copies, "the small mail")
+            sending.join(0.5)
+            assert sending.is_alive() and len(embedded.copies()) == 1
+        speaking.join(60)
+    assert len(embedded.copies()) == 2
+
+
 def test_smtp_takes_no_word_on_the_client_and_nothing_from_a_browser(embedded):
     with smtp_to(embedded) as smtp:
         assert smtp.docmd("XFORWARD", "ADDR=192.0.2.1")[0] == 502
@@ -62,12 +81,12 @@ def test_smtp_takes_no_word_on_the_client_and_nothing_from_a_browser(embedded):
 def test_lmtp_carries_the_client_of_one_mail_only(handler, socket_dir):
     with smtplib.LMTP(str(socket_dir / "lmtp.sock"), local_hostname="mta", timeout=10) as lmtp:
         lmtp.ehlo()
-        lmtp.docmd("XFORWARD", "ADDR=IPv6:2001:db8::1 HELO=mx+2Bone IDENT=Q1")
+        lmtp.docmd("XFORWARD", "ADDR=IPv6:2001:db8::1 HELO=mx+2Bone%41+C3+BC IDENT=Q1")
         lmtp.sendmail('"a b"@vendor.example', "box@mailchute.test", invoice("First"))
         lmtp.sendmail(SENDER, "box@mailchute.test", invoice("Second"))
     envelopes = [copy.envelope for copy in handler.copies()]
     assert sorted((each.sender, each.client_address, each.client_helo, each.queue_id) for each in envelopes) == [
-        ("a b@vendor.example", "2001:db8::1", "mx+one", "Q1"),
+        ("a b@vendor.example", "2001:db8::1", "mx+one%41ü", "Q1"),
         (SENDER, "", "", ""),
     ]
 

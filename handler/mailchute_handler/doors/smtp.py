@@ -3,7 +3,10 @@
 import re
 import socket
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
+from urllib.parse import unquote
 
 from mailchute.envelope import Envelope
 from mailchute.settings import Settings
@@ -14,6 +17,7 @@ from mailchute_handler.intake import Intake
 _PATH = re.compile(r'(?:FROM|TO):\s*<(?:@[^:>]*:)?((?:"(?:[^"\\]|\\.)*"|[^>"])*)>(.*)', re.IGNORECASE)
 _MOST_RECIPIENTS = 100
 _LARGEST_FROM_AN_MTA = 1 << 30
+_ROOM_IF_UNANNOUNCED = 25 << 20  # for a mail without SIZE that turns out large
 
 
 def speak_smtp(intake: Intake, book: AddressBook, settings: Settings, client: socket.socket) -> None:
@@ -74,7 +78,7 @@ class _Dialogue:
 
     def _xforward(self, attributes: str) -> str:
         for name, _, xtext in (attribute.partition("=") for attribute in attributes.split()):
-            value = re.sub(r"\+([0-9A-F]{2})", lambda code: chr(int(code[1], 16)), xtext)  # RFC 3461, section 4
+            value = unquote(xtext.replace("%", "%25").replace("+", "%"))  # RFC 3461, section 4
             is_known = value.upper() not in ("[UNAVAILABLE]", "[TEMPUNAVAIL]")
             self._origin[name.upper()] = re.sub("(?i)^ipv6:", "", value) if is_known else ""
         return "250 2.0.0 Ok"
@@ -106,8 +110,9 @@ class _Dialogue:
         if not self._recipients:
             return "503 5.5.1 No valid recipient"
         self._wire.reply("354 End with a line that holds only a dot")
-        with self._intake.room_for(max(self._announced_size, 1)):
-            content = self._wire.read_data(self._door.limit)
+        with self._intake.room_for(max(self._announced_size, 1)), ExitStack() as more:
+            take_more = partial(more.enter_context, self._intake.room_for(_ROOM_IF_UNANNOUNCED))
+            content = self._wire.read_data(self._door.limit, when_large=None if self._announced_size else take_more)
             replies = [self._deliver(content, recipient) for recipient in self._recipients]
         self._reset()
         # SMTP has one reply for all, so the worst. The recipients that were served see the retry as a duplicate.

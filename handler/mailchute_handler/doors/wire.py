@@ -4,10 +4,12 @@ DATA is read in bulk. Servers that read it by the line, as aiosmtpd does, spend 
 """
 
 import socket
+from collections.abc import Callable
 
 _LEADING_DOT = b"\n."
 _END_OF_DATA = b"\r\n.\r\n"
 _LONGEST_COMMAND = 8192
+_LARGE = 1 << 20
 
 
 class Wire:
@@ -15,6 +17,7 @@ class Wire:
         self._client = client
         self._unread = bytearray()
         self._unsent: list[str] = []
+        self._when_large: Callable[[], object] | None = None
 
     def reply(self, text: str) -> None:
         """Replies go out together when the client has nothing more to say (RFC 2920)."""
@@ -34,8 +37,9 @@ class Wire:
         del self._unread[: end + 1]
         return line
 
-    def read_data(self, limit: int) -> bytes | None:
+    def read_data(self, limit: int, when_large: Callable[[], object] | None = None) -> bytes | None:
         """None if the mail is over the limit. It is then read to its end, and not kept."""
+        self._when_large = when_large
         self._unread[:0] = b"\r\n"  # so that a dot on the first line is like any other
         room = 2 * limit  # more than doubled dots can explain
         first_dot, fits = self._receive_until(_LEADING_DOT, 0, room)
@@ -51,6 +55,9 @@ class Wire:
         """Where the mark is, and whether all before it was kept. Base64 has no dot, so one `find` leaps over it."""
         fits = True
         while (dot := self._unread.find(b".", start)) < 0 or (at := self._unread.find(mark, max(start, dot - 2))) < 0:
+            if self._when_large and len(self._unread) > _LARGE:
+                self._when_large()
+                self._when_large = None
             if len(self._unread) > room:
                 fits = False
                 del self._unread[: -len(_END_OF_DATA)]
