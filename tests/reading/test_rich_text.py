@@ -68,6 +68,7 @@ def test_a_body_of_its_own_comes_first():
         (rb"a\cell b\cell\row c\tab\{\}\~d\line", "a\tb\t\nc\t{}\xa0d\n"),
         (rb"{\*\generator x}{\info{\author y}}{\pict\bin3 }}}00ff}a", "a"),
         (rb"{\field{\*\fldinst HYPERLINK x}{\fldrslt Pay}}", "Pay"),
+        (rb"{\v hidden}{\deleted 900}100\v x\v0  EUR\deleted y\plain .", "100 EUR."),
         (b"a\r\nb}after the end", "ab"),
         (rb"a\uc-1\u98 c\bin-9 d\bin9999999999 e", "abcd"),
     ],
@@ -91,12 +92,19 @@ def test_an_unknown_code_page_is_taken_for_the_western_one():
         (with_header(PACKED[16:], 20), "broken_file"),
         (stored(b"no RTF"), "broken_file"),
         (with_header(PACKED[16:], 3 << 20), "limit_exceeded"),
+        (stored(rb"{\rtf1 %b}" % (rb"\~" * 150_000)), "limit_exceeded"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_body_that_cannot_be_read_is_listed_and_costs_no_file(wrap, packed, reason):
     reading = read(wrap(packed, {"a.pdf": pdf()}))
     assert documents(reading) == [pdf()]
     assert (reading.files[-1].name, outline(reading)[-1][1]) == ("body.rtf", reason)
+
+
+def test_beside_the_mails_own_text_a_broken_one_is_no_loss():
+    reading = read(mail(text(b"Outer"), part(tnef({"a.pdf": pdf()}, rtf=b"damaged"), "winmail.dat")))
+    assert [file.name for file in reading.files] == ["winmail.dat", "a.pdf"]
 
 
 def test_the_body_counts_as_unpacked_bytes():
@@ -107,7 +115,7 @@ def test_the_body_counts_as_unpacked_bytes():
 
 
 def test_all_bodies_of_a_mail_share_one_limit():
-    wrapper = tnef({}, rtf=stored(rb"{\rtf1 %b}" % (b"a" * 1_200_000)))
+    wrapper = saved(stored(rb"{\rtf1 %b}" % (b"a" * 1_200_000)))
     reading = read(mail(part(wrapper, "a"), part(wrapper, "b")))
     assert outline(reading) == [("a", "wrapper"), ("b", "wrapper"), ("b/body.rtf", "limit_exceeded")]
 

@@ -4,7 +4,7 @@ from mailchute.settings import Settings
 from mailchute.text import byte_size
 from mailchute.vocabulary import Reason, Why
 
-_RICH_TEXT_BYTES = 2 << 20  # unpacked; it is read far more slowly than any other wrapper
+_RICH_TEXT_BYTES, _RICH_TEXT_MARKS = 2 << 20, 150_000  # it is read far more slowly than any other wrapper
 
 
 class LimitExceeded(Exception):
@@ -16,7 +16,8 @@ class LimitExceeded(Exception):
 class RichTextTooLong(Exception):
     why = Why(
         Reason.LIMIT_EXCEEDED,
-        f"The mail has more than {byte_size(_RICH_TEXT_BYTES)} of rich text. Ask the sender for it as HTML or a file.",
+        f"The mail's rich text has more than {byte_size(_RICH_TEXT_BYTES)} or {_RICH_TEXT_MARKS:,} formatting marks. "
+        "Ask the sender for it as HTML or a file.",
     )
 
 
@@ -27,7 +28,7 @@ class Budget:
         self._bytes = settings.max_unpacked_bytes
         # Folders, Outlook properties and the like are no parts, yet each takes time to read.
         self._records = 20 * settings.max_parts + 10_000
-        self._rich_text = _RICH_TEXT_BYTES
+        self._rich_text, self._marks = _RICH_TEXT_BYTES, _RICH_TEXT_MARKS
 
     def check_mail_size(self, size: int) -> None:
         if size > (limit := self._settings.max_mail_bytes):
@@ -67,10 +68,10 @@ class Budget:
             raise self.too_much_to_unpack()
         self._bytes -= size
 
-    def spend_rich_text(self, size: int) -> None:
-        if size > self._rich_text:
+    def spend_rich_text(self, size: int, marks: int = 0) -> None:
+        if size > self._rich_text or marks > self._marks:
             raise RichTextTooLong
-        self._rich_text -= size
+        self._rich_text, self._marks = self._rich_text - size, self._marks - marks
 
     def too_much_to_unpack(self) -> LimitExceeded:
         limit = byte_size(self._settings.max_unpacked_bytes)

@@ -24,6 +24,7 @@ class Attachment:
     inline: bool = False
     referenced: bool = False  # the HTML is known to show it
     unterminated: bool = False  # the mail ends inside it
+    is_body: bool = False  # stands for a body that could not be read
     refusal: Why | None = None  # its wrapper could not give it up whole
     embedded: "Contents | None" = None  # a mail inside an Outlook file, which has no bytes of its own
 
@@ -39,3 +40,7 @@ class Contents:
     def part_count(self) -> int:
         """One text and one HTML body are the mail itself. Further pieces count, or they would be without limit."""
         return len(self.attachments) + len(self.text[1:]) + len(self.html[1:])
+
+
+def is_written(pieces: list[Body]) -> bool:
+    return any(piece.content.strip() for piece in pieces)

@@ -7,7 +7,7 @@ from mailchute import file_types as types
 from mailchute.vocabulary import Reason, Verdict, Why
 from mailchute_worker.reading.body import body_file
 from mailchute_worker.reading.budget import Budget, LimitExceeded
-from mailchute_worker.reading.contents import Attachment, Contents
+from mailchute_worker.reading.contents import Attachment, Contents, is_written
 from mailchute_worker.reading.decoration import mark_referenced
 from mailchute_worker.reading.model import FileRules, FoundFile
 from mailchute_worker.reading.names import file_name
@@ -73,7 +73,9 @@ class Listing:
         inner, why = self._open(file, attachment, outer)
         self.files.append(replace(file, verdict=Verdict.OPENED if why is _OPENED else Verdict.REJECTED, why=why))
         if file.content_type in _CARRY_THE_BODY and attachment.declared_type:  # a MIME part, so its body is the mail's
-            outer.text = outer.text if any(piece.content.strip() for piece in outer.text) else inner.text
+            if is_written(outer.text + outer.html):
+                inner.attachments = [each for each in inner.attachments if not each.is_body]
+            outer.text = outer.text if is_written(outer.text) else inner.text
             outer.html, inner.html = outer.html or inner.html, inner.html or outer.html
             self._add_contents(inner, (*file.path, file.name))
         else:

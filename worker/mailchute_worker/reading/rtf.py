@@ -18,17 +18,9 @@ _CHARACTERS |= {
     **dict.fromkeys((b"tab", b"cell", b"nestcell"), "\t"),
     **dict.fromkeys((b"emspace", b"enspace", b"qmspace"), " "),
 }
-_FONT_CHARSETS = {0: "cp1252", 77: "mac_roman", 128: "cp932", 129: "cp949", 134: "gb18030", 136: "cp950", 161: "cp1253"}
-_FONT_CHARSETS |= {
-    162: "cp1254",
-    163: "cp1258",
-    177: "cp1255",
-    178: "cp1256",
-    186: "cp1257",
-    204: "cp1251",
-    222: "cp874",
-}
-_FONT_CHARSETS |= {238: "cp1250"}
+_FONT_CHARSETS = {0: "cp1252", 77: "mac_roman", 128: "cp932", 129: "cp949", 134: "gb18030", 136: "cp950"}
+_FONT_CHARSETS |= {161: "cp1253", 162: "cp1254", 163: "cp1258", 177: "cp1255", 178: "cp1256", 186: "cp1257"}
+_FONT_CHARSETS |= {204: "cp1251", 222: "cp874", 238: "cp1250"}
 
 
 class _Group(NamedTuple):
@@ -37,6 +29,7 @@ class _Group(NamedTuple):
     hidden: bool = False
     rtf_only: bool = False  # Outlook's rendering of the HTML, which is no part of it
     is_markup: bool = False
+    unseen: frozenset[bytes] = frozenset()  # the reasons why a reader is not shown this text
     font: int | None = None
     stand_ins: int = 1  # characters that follow each Unicode one, for readers that know no Unicode
 
@@ -99,8 +92,13 @@ class _Reader:
             self.to_skip = self.group.stand_ins
         elif word == b"uc":
             self.group = self.group._replace(stand_ins=max(number or 0, 0))
-        elif word in (b"f", b"plain"):
+        elif word == b"f":
             self.group = self.group._replace(font=number)
+        elif word == b"plain":
+            self.group = self.group._replace(font=None, unseen=frozenset())
+        elif word in (b"v", b"deleted"):
+            unseen = self.group.unseen - {word} if number == 0 else self.group.unseen | {word}
+            self.group = self.group._replace(unseen=unseen)
         elif word == b"deff":
             self.default_font = number
         elif word == b"fcharset" and number in _FONT_CHARSETS:
@@ -111,7 +109,7 @@ class _Reader:
             self.group = self.group._replace(rtf_only=number != 0)
 
     def _write(self, text: bytes, codec: str) -> None:
-        if not text or self.group.hidden or self.group.rtf_only:
+        if not text or self.group.hidden or self.group.rtf_only or (self.group.unseen and not self.wants_html):
             return
         if not self.runs or self.runs[-1][0] != codec:
             self.runs.append((codec, bytearray()))

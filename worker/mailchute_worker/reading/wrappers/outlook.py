@@ -6,10 +6,10 @@ from typing import Any
 
 from mailchute.vocabulary import Reason, Why
 from mailchute_worker.reading.budget import Budget, LimitExceeded
-from mailchute_worker.reading.contents import Attachment, Contents
+from mailchute_worker.reading.contents import Attachment, Contents, is_written
 from mailchute_worker.reading.wrappers import mapi
 from mailchute_worker.reading.wrappers.compound_file import FIXED_PROPERTIES, CompoundFile, pasted_file
-from mailchute_worker.reading.wrappers.rich_body import add_rich_body, is_written, note_unread_body
+from mailchute_worker.reading.wrappers.rich_body import add_rich_body, note_unread_body
 
 _EMBEDDED = "__substg1.0_3701000d"
 _WANTED = (mapi.BODY, mapi.HTML, mapi.DATA, mapi.SHORT_NAME, mapi.LONG_NAME, mapi.DISPLAY_NAME, mapi.CONTENT_ID)

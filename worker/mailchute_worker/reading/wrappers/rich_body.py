@@ -5,7 +5,7 @@ import re
 
 from mailchute.vocabulary import Reason, Why
 from mailchute_worker.reading.budget import Budget, LimitExceeded, RichTextTooLong
-from mailchute_worker.reading.contents import Attachment, Body, Contents
+from mailchute_worker.reading.contents import Attachment, Body, Contents, is_written
 from mailchute_worker.reading.rtf import holds_html, rtf_content
 from mailchute_worker.reading.wrappers.mapi import charset_of
 from mailchute_worker.reading.wrappers.packed_rtf import stated_size, unpack
@@ -32,11 +32,7 @@ def add_rich_body(contents: Contents, packed: bytes, budget: Budget) -> None:
 def note_unread_body(contents: Contents, fault: Exception) -> None:
     if not is_written(contents.text):
         why = fault.why if isinstance(fault, LimitExceeded | RichTextTooLong) else _BROKEN
-        contents.attachments.append(Attachment("body.rtf", None, refusal=why))
-
-
-def is_written(pieces: list[Body]) -> bool:
-    return any(piece.content.strip() for piece in pieces)
+        contents.attachments.append(Attachment("body.rtf", None, is_body=True, refusal=why))
 
 
 def _unpacked(packed: bytes, budget: Budget) -> bytes:
@@ -45,6 +41,7 @@ def _unpacked(packed: bytes, budget: Budget) -> bytes:
     budget.spend_rich_text(stated_size(packed))
     if not (rtf := unpack(packed)).startswith(b"{\\rtf"):
         raise ValueError("it is not RTF")
+    budget.spend_rich_text(0, marks=sum(map(rtf.count, b"\\{}\r\n\0")))
     budget.spend_bytes(len(rtf))
     return rtf
 
