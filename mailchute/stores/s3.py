@@ -41,7 +41,7 @@ class S3Objects:
             if status in (HTTPStatus.OK, HTTPStatus.PRECONDITION_FAILED):
                 return status == HTTPStatus.OK
             self._client.put_object(Bucket=self._bucket, Key=key, Body=body, IfNoneMatch="*")
-            self._shortcut.learn(key)
+            self._shortcut.learn(key, status)
             return True
         return False
 
@@ -51,7 +51,7 @@ class S3Objects:
             if status == HTTPStatus.OK:
                 return content
             stored = self._client.get_object(Bucket=self._bucket, Key=key)
-            self._shortcut.learn(key)
+            self._shortcut.learn(key, status)
             return stored["Body"].read()
         return None
 

@@ -10,6 +10,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -18,6 +19,8 @@ import pycurl
 from botocore.awsrequest import AWSPreparedRequest
 from botocore.httpsession import get_cert_path
 from botocore.utils import get_environ_proxies
+
+from mailchute.logs import log
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -28,6 +31,7 @@ _OF_NOTHING = hashlib.sha256().hexdigest()
 # Left alone, libcurl would call the body a form, and wait for leave to send it.
 _FOR_PUT = "If-None-Match: *", "Content-Type: application/octet-stream", "Expect:"
 _BUFFER = 256 << 10
+_REFUSALS, _MOST_REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_IMPLEMENTED), 20
 
 
 class Answer(NamedTuple):
@@ -46,11 +50,14 @@ class Shortcut:
         self._credentials, self._config, self._ca_bundle = session.get_credentials(), client.meta.config, ca_bundle
         self._last_call = "", ""
         self._route: _Route | None = None
+        self._refusals = 0  # in a row
         self._idle: list[pycurl.Curl] = []  # each keeps its connection
         client.meta.events.register("before-send.s3", self._watch)
 
-    def learn(self, key: str) -> None:
-        """Is told that boto3 has just put or got this key."""
+    def learn(self, key: str, own_status: int) -> None:
+        """Is told that boto3 has just put or got this key, and what the shortcut was answered before."""
+        if own_status in _REFUSALS:
+            self._note_refusal(own_status)
         url, authorization = self._last_call
         base_url, signed = url.removesuffix(quote(key)), _SIGNED_FOR.search(authorization)
         if signed and base_url != url and (self._route is None or self._route[:2] != (base_url, signed[1])):
@@ -63,7 +70,7 @@ class Shortcut:
         return self._send(key, _OF_NOTHING, {})
 
     def _send(self, key: str, sha256: str, options: Options, *headers: str) -> Answer:
-        if not ((route := self._route) and self._credentials):
+        if not ((route := self._route) and self._credentials) or self._refusals >= _MOST_REFUSALS:
             return Answer()
         access_key, secret_key, token, *_ = self._credentials.get_frozen_credentials()
         headers += f"x-amz-content-sha256: {sha256}", *([f"x-amz-security-token: {token}"] if token else [])
@@ -71,7 +78,9 @@ class Shortcut:
         signer = {pycurl.USERNAME: access_key, pycurl.PASSWORD: secret_key}
         with suppress(pycurl.error), self._curl(route.options | options | request | signer) as curl:
             content = curl.perform_rb()
-            return Answer(curl.getinfo(pycurl.RESPONSE_CODE), content)
+            if (status := curl.getinfo(pycurl.RESPONSE_CODE)) == HTTPStatus.OK:
+                self._refusals = 0
+            return Answer(status, content)
         return Answer()
 
     @contextmanager
@@ -86,6 +95,12 @@ class Shortcut:
         curl.reset()  # lets go of the body
         self._idle.append(curl)
 
+    def _note_refusal(self, status: int) -> None:
+        """A server that only boto3 can please would get every object twice."""
+        self._refusals += 1
+        if self._refusals == _MOST_REFUSALS:
+            log.warning("S3 refuses libcurl's requests, so boto3 now sends all", status=status)
+
     def _watch(self, request: AWSPreparedRequest, **_: object) -> None:
         self._last_call = request.url, str(request.headers.get("Authorization"))
 
@@ -95,6 +110,7 @@ class Shortcut:
         return {
             pycurl.AWS_SIGV4: f"aws:amz:{region}:s3",
             pycurl.PROXY: get_environ_proxies(url).get(urlsplit(url).scheme, ""),
+            pycurl.NOPROXY: "",
             pycurl.CAINFO: get_cert_path(self._ca_bundle or True),  # type: ignore[arg-type]
             pycurl.CAPATH: None,
             pycurl.CONNECTTIMEOUT: config["connect_timeout"],

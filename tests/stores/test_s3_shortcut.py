@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 import boto3
 import pytest
+from botocore.credentials import Credentials
 
 from mailchute.errors import Unavailable
 from mailchute.settings import Settings
@@ -52,6 +53,15 @@ def test_with_the_temporary_keys_of_a_role(open_bucket, s3):
     role = sts.assume_role(RoleArn="arn:aws:iam::123456789012:role/worker", RoleSessionName="worker")["Credentials"]
     keys = {"AWS_ACCESS_KEY_ID": role["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": role["SecretAccessKey"]}
     assert_only_the_first_call_needs_the_client(*open_bucket(keys | {"AWS_SESSION_TOKEN": role["SessionToken"]}))
+
+
+def test_where_only_boto3_is_let_in_the_shortcut_is_given_up(open_bucket, s3):
+    if s3.kind != "MinIO":
+        pytest.skip("moto checks no signature")
+    objects, calls = open_bucket()
+    objects._shortcut._credentials = Credentials(s3.access_key, "another secret")
+    assert all(objects.put(str(number), b"x") for number in range(21))
+    assert (len(calls), objects._shortcut.get("0").status) == (21, 0)
 
 
 def test_a_frozen_server_is_an_outage(open_bucket, s3):
