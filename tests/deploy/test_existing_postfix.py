@@ -1,6 +1,7 @@
 """deploy/postfix, added to Debian's own master.cf (which chroots smtpd) on a server that has other domains."""
 
 import json
+import re
 import shutil
 import smtplib
 import subprocess
@@ -138,3 +139,22 @@ def test_a_crash_defers_the_mail_and_shows_no_traceback(server):
     assert "status=deferred" in outcome
     assert "private detail" not in outcome
     server.postfix.wait_until_empty()
+
+
+def test_switching_to_lmtp_as_doctor_says(server):
+    postfix, pipe_route = installed.Postfix(server.postfix.config_dir), "inline:{ in.example.com=mailchute: }"
+    settings = load_settings(server.config, {"MAILCHUTE_TRANSPORT": "lmtp"})
+    [drift] = drifts(postfix, settings)
+    assert drift.wanted == "inline:{ in.example.com=mailchute-lmtp:unix:mailchute/lmtp.sock }"
+    server.postfix.set(transport_maps=drift.wanted)
+    server.postfix.restart()
+    try:
+        assert list(drifts(postfix, settings)) == []
+        queue_id = server.send(server.address, pdf())
+        assert re.search(r"lmtp\.sock.*status=sent", server.outcome_of(queue_id))
+        server.cli("worker", "--drain")
+        [mail] = server.cli("mail", "list", queue_id, "--json").splitlines()
+        assert f'"client_address": "{LOOPBACK}"' in server.cli("mail", "show", json.loads(mail)["id"], "--json")
+    finally:
+        server.postfix.set(transport_maps=pipe_route)
+        server.postfix.restart()

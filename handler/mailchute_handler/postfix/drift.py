@@ -44,6 +44,7 @@ _FOR_OUR_OWN = {
 _FOR_TLS = dict.fromkeys(
     ("smtpd_tls_security_level", "smtpd_tls_cert_file", "smtpd_tls_key_file"), "STARTTLS is not as the settings say"
 )
+_ROUTES = {"pipe": "mailchute:", "lmtp": "mailchute-lmtp:unix:mailchute/lmtp.sock"}  # as in deploy/postfix
 _MAY_HOLD_MORE = ("mydestination", "smtpd_recipient_restrictions")
 _PIPE_WORD = re.compile(r"(flags|eol|null_sender|user|--(?!config)[\w-]+)=.*")
 
@@ -61,14 +62,15 @@ def is_our_own(parameters: dict[str, str]) -> bool:
 
 
 def drifts(postfix: Postfix, settings: Settings) -> Iterator[Drift]:
-    pipe = postfix.service("mailchute")
-    found = postfix.parameters() | _overrides(pipe, postfix.config_dir)
+    service = postfix.service(_ROUTES[settings.transport].partition(":")[0])
+    found = postfix.parameters() | _overrides(service, postfix.config_dir)
     wanted, wanted_pipe = _as_we_would_write(settings, postfix.config_dir)
     for name, harm in _what_matters(settings, found).items():
         if not _agrees(name, found.get(name, ""), wanted.get(name, ""), found):
             yield Drift(name, found.get(name, ""), wanted.get(name, ""), harm)
+    yield from _route_drifts(found.get("transport_maps", ""), _ROUTES[settings.transport])
     if settings.transport == "pipe":
-        yield from _pipe_drifts(pipe, wanted_pipe)
+        yield from _pipe_drifts(service, wanted_pipe)
 
 
 def files_it_needs(postfix: Postfix, settings: Settings) -> list[Path]:
@@ -89,6 +91,14 @@ def _agrees(name: str, found: str, wanted: str, parameters: dict[str, str]) -> b
         return found.isdigit() and not 0 < int(found) < int(wanted)  # 0 is no limit
     found_words, wanted_words = (re.findall(r"[^\s,]+", value) for value in (found, wanted))
     return set(wanted_words) <= set(found_words) if name in _MAY_HOLD_MORE else found_words == wanted_words
+
+
+def _route_drifts(transport_maps: str, wanted: str) -> Iterator[Drift]:
+    """Only an inline table shows its routes."""
+    for route in re.finditer(r"(?<==)mailchute[\w-]*:[^\s,}]*", transport_maps):
+        if route[0].partition(":")[0] != wanted.partition(":")[0]:
+            mended = transport_maps.replace(f"={route[0]}", f"={wanted}")
+            yield Drift("transport_maps", transport_maps, mended, _FOR_OUR_OWN["local_transport"])
 
 
 def _pipe_drifts(found: list[str], wanted: list[str]) -> Iterator[Drift]:
