@@ -67,7 +67,9 @@ class Finish:
             time.sleep(0.01 if jobs > documents - 20 else 0.05)
 
     def check(self, sent: list[str]) -> None:
-        """Each file has exactly one row, and an object with its bytes."""
+        """Each file has exactly one row, one conversion job, and an object with its bytes."""
+        if (jobs := self._jobs()) != len(sent):
+            raise StackError(f"{len(sent)} files gave {jobs} conversion jobs.")
         rows = [row for row in self._rows() if row not in self._earlier]
         if Counter(sha256 for _, sha256 in rows) != Counter(sent):
             raise StackError("The rows are not those of the files that were sent.")

@@ -48,7 +48,9 @@ def _backlog(stack: Stack, address: str, workers: int) -> float:
         for worker in stack.workers:
             worker.thaw()
         finish.wait_for(_BACKLOG)
-        return _BACKLOG / (time.perf_counter() - started)
+        seconds = time.perf_counter() - started
+        finish.check([each for mail in mails for each in mail.hashes])
+    return _BACKLOG / seconds
 
 
 def _latency_ms(stack: Stack, address: str) -> float:
@@ -60,7 +62,9 @@ def _latency_ms(stack: Stack, address: str) -> float:
             next_at = time.perf_counter() + 0.1
             send(smtp, mail, address)
             accepted = time.perf_counter()
-            while database.execute(newest).fetchone() != mail.hashes and time.perf_counter() < accepted + 10:
+            while database.execute(newest).fetchone() != mail.hashes:
+                if time.perf_counter() > accepted + 60:
+                    raise TimeoutError("A mail has no row after a minute.")
                 time.sleep(0.003)
             waits.append(1000 * (time.perf_counter() - accepted))
             time.sleep(max(0, next_at - time.perf_counter()))

@@ -64,7 +64,9 @@ def _figures(laps: dict[str, list[Lap]]) -> dict[str, float]:
             pipe, lmtp = rate[f"{workload}_pipe"], rate[f"{workload}_lmtp"]
             figures[f"{workload}_pipe_vs_haraka"] = pipe / haraka
             figures[f"{workload}_best_vs_haraka"] = max(pipe, lmtp) / haraka
-            figures[f"{workload}_ceiling_vs_haraka"] = median(map(_ceiling, laps[f"{workload}_lmtp"])) / haraka
+            ceilings = {door: median(map(_ceiling, laps[f"{workload}_{door}"])) for door in ("pipe", "lmtp")}
+            figures[f"{workload}_pipe_ceiling_vs_haraka"] = ceilings["pipe"] / haraka
+            figures[f"{workload}_ceiling_vs_haraka"] = max(ceilings.values()) / haraka
     if one_process := rate.get("small_one_process"):
         figures["small_pipe_vs_one_process"] = rate["small_pipe"] / one_process
     return figures
