@@ -1,5 +1,7 @@
 """The `mailchute` command. A command's module is imported only when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -94,6 +96,7 @@ def mailchute() -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python ends by searching every imported object for cycles
     try:
         mailchute(prog_name="mailchute")
     except (MailchuteError, OSError) as error:
