@@ -39,7 +39,7 @@ class Answer(StrEnum):
 class _Entry(NamedTuple):
     state: str
     accepted_until: datetime | None
-    learnt_at: float
+    spares_queries_until: float
 
     @property
     def answer(self) -> Answer:
@@ -63,7 +63,7 @@ class AddressBook:
         if not parsed.address.isprintable():
             return Answer.NO_SUCH_ADDRESS
         entry = self._known.get(parsed.address)
-        if entry and entry.answer is Answer.ACCEPT and time.monotonic() - entry.learnt_at < BURST_SECONDS:
+        if entry and entry.answer is Answer.ACCEPT and time.monotonic() < entry.spares_queries_until:
             return Answer.ACCEPT
         is_current = self._ask_database(parsed.address)
         if entry := self._known.get(parsed.address):
@@ -84,7 +84,7 @@ class AddressBook:
         if time.monotonic() < self._rest_until:
             return False
         try:
-            self._askers.submit(self._learn, _ONE, {"address": address}).result(_PATIENCE_SECONDS)
+            self._askers.submit(self._learn, _ONE, {"address": address}, BURST_SECONDS).result(_PATIENCE_SECONDS)
         except (Unavailable, TimeoutError) as error:
             if isinstance(error, TimeoutError):
                 self._rest_until = time.monotonic() + _PATIENCE_SECONDS
@@ -92,8 +92,8 @@ class AddressBook:
             return False
         return True
 
-    def _learn(self, query: Executable, values: dict[str, Any]) -> None:
-        started = time.monotonic()
+    def _learn(self, query: Executable, values: dict[str, Any], good_for: float = 0) -> None:
+        until = time.monotonic() + good_for
         with self._stores.database.read() as connection:
             for address, state, accepted_until in connection.execute(query, values):
-                self._known[address] = _Entry(state, accepted_until, started)
+                self._known[address] = _Entry(state, accepted_until, until)

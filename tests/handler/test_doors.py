@@ -124,6 +124,16 @@ def test_the_look_up_follows_a_mailbox_through_its_life(each_database):
         assert book.answer(stranger) is Answer.NO_SUCH_ADDRESS
 
 
+def test_what_was_learnt_in_the_background_spares_no_query(embedded, monkeypatch):
+    monkeypatch.setattr("mailchute_handler.address_book.BURST_SECONDS", 60)
+    mailbox, book, stopping = embedded.mailbox(), AddressBook(embedded.stores), threading.Event()
+    threading.Thread(target=book.follow_changes, args=(stopping,), daemon=True).start()
+    wait_until(lambda: book._known, "the addresses")
+    stopping.set()
+    embedded.change(mailbox, state="disabled")
+    assert book.answer(mailbox.address) is Answer.NO_SUCH_ADDRESS
+
+
 @pytest.mark.parametrize("outage", ["stop", "freeze"])
 def test_during_an_outage_the_look_up_answers_from_what_it_knew(on_postgres, postgres, outage):
     mailbox, book, stopping = on_postgres.mailbox(), AddressBook(on_postgres.stores), threading.Event()
