@@ -3,23 +3,21 @@
 import smtplib
 import socket
 import ssl
-import subprocess
 
 import pytest
 import redis
 
 from stack.machine import LOOPBACK
 from stack.smtp import send
+from tests.certificates import self_signed
 from tests.end_to_end.doors import postfix_with
 from tests.end_to_end.supplier import SENDER, Mailbox, invoice, pdf, refusal
 
 
 @pytest.fixture
 def certificate(tmp_path):
-    key, chain = tmp_path / "key.pem", tmp_path / "chain.pem"
-    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=mx -addext subjectAltName=IP:{LOOPBACK}"
-    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", chain], check=True, capture_output=True)
-    return {"tls_certificate": chain, "tls_key": key}
+    chain = tmp_path / "chain.pem"
+    return {"tls_certificate": chain, "tls_key": self_signed(chain)}
 
 
 def test_the_greeting_offers_the_limit_and_neither_dsn_nor_starttls(stack):

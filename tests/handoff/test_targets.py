@@ -1,5 +1,4 @@
 import json
-import ssl
 import subprocess
 import sys
 import time
@@ -17,6 +16,7 @@ from mailchute_worker.handoff.target import ATTEMPTS, LONGEST_WAIT, Target
 from mailchute_worker.running.work import TryAgain
 from stack.machine import wait_until
 from stack.whole import clean_environment
+from tests.certificates import serving_tls
 from tests.end_to_end.supplier import invoice, pdf
 from tests.handoff.targets import Hook, items_of, letter
 
@@ -113,11 +113,8 @@ def test_the_timeout_covers_an_answer_that_drips(hook):
 
 
 def test_tls_checks_the_certificate_against_the_name(tmp_path, monkeypatch):
-    pem, tls = tmp_path / "own.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost"
-    options = ["-addext", "subjectAltName=DNS:localhost", "-keyout", tmp_path / "key", "-out", pem]
-    subprocess.run([*request.split(), *options], check=True, capture_output=True)
-    tls.load_cert_chain(pem, tmp_path / "key")
+    pem = tmp_path / "own.pem"
+    tls = serving_tls(pem, "DNS:localhost")
     monkeypatch.setattr(webhook, "_tls", webhook._tls.__wrapped__)
     with closing(Hook(tls)) as hook:
         with pytest.raises(TryAgain, match="CERTIFICATE_VERIFY_FAILED"):

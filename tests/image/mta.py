@@ -7,6 +7,7 @@ import subprocess
 
 from stack.machine import AS_ROOT, LOOPBACK, reserve_port, url_answers
 from stack.smtp import send
+from tests.certificates import self_signed
 from tests.end_to_end.supplier import SENDER
 from tests.image.container import Container
 
@@ -36,11 +37,8 @@ class Mta(Container):
 
     def issue_certificate(self):
         """Gives the new, self-signed certificate and its key, which nothing uses yet."""
-        certificate, key = (self.folder / f"{reserve_port()}.{kind}" for kind in ("crt", "key"))
-        request = "openssl req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=mx.example"
-        names = ("-addext", f"subjectAltName=IP:{LOOPBACK}")
-        subprocess.run([*request.split(), *names, "-out", certificate, "-keyout", key], check=True, capture_output=True)
-        return certificate, key
+        certificate = self.folder / f"{reserve_port()}.crt"
+        return certificate, self_signed(certificate)
 
     def install(self, file, name):
         """Readable only by a user whom the image does not know."""

@@ -1,8 +1,5 @@
 """The way to the relay."""
 
-import ssl
-import subprocess
-
 import pytest
 from aiosmtpd.smtp import AuthResult
 
@@ -10,6 +7,7 @@ from mailchute.settings import Settings
 from mailchute_worker.notices.relay import compose, send
 from mailchute_worker.running.work import TryAgain
 from stack.machine import LOOPBACK, reserve_port
+from tests.certificates import serving_tls
 from tests.notices.relay_server import running_relay
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")  # aiosmtpd warns about itself
@@ -17,12 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")  # aiosmtpd
 
 @pytest.fixture
 def tls(tmp_path):
-    request = f"req -x509 -newkey ed25519 -nodes -subj /CN=relay -addext subjectAltName=IP:{LOOPBACK}"
-    files = ["-keyout", tmp_path / "key.pem", "-out", tmp_path / "chain.pem"]
-    subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "chain.pem", tmp_path / "key.pem")
-    return context
+    return serving_tls(tmp_path / "chain.pem")
 
 
 def send_through(url):

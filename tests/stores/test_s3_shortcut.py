@@ -4,8 +4,6 @@ import os
 import select
 import socket
 import socketserver
-import ssl
-import subprocess
 import threading
 from contextlib import suppress
 from unittest.mock import patch
@@ -19,6 +17,7 @@ from mailchute.settings import Settings
 from mailchute.stores.s3 import S3Objects
 from stack.machine import LOOPBACK
 from stack.s3 import REGION
+from tests.certificates import serving_tls
 
 
 @pytest.fixture
@@ -97,11 +96,7 @@ class TlsFront(socketserver.ThreadingTCPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def start_over_with(self, pem):
-        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=s3 -addext subjectAltName=IP:{LOOPBACK}"
-        key = pem.with_suffix(".key")
-        subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", pem], check=True, capture_output=True)
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self._tls.load_cert_chain(pem, key)
+        self._tls = serving_tls(pem)
         for client in self._clients:
             with suppress(OSError):
                 socket.socket.shutdown(client, socket.SHUT_RDWR)
