@@ -100,7 +100,3 @@ def _parent_is_dying() -> bool:
 
 def _variable(name: str) -> str:
     return posix.environ.get(name.encode(), b"").decode(errors="surrogateescape")
-
-
-if __name__ == "__main__":
-    main()

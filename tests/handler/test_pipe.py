@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from mailchute_handler import pipe
+from mailchute_handler.postfix import PIPE_SCRIPT
 from stack.whole import clean_environment
 from tests.end_to_end.supplier import invoice, pdf
 
 ENVELOPE = ["--sender=billing@vendor.example", "--recipient=box@mailchute.test", "--client-address="]
-COMMAND = [sys.executable, "-I", "-S", pipe.__file__]
+COMMAND = [sys.executable, "-I", "-S", str(PIPE_SCRIPT)]
 
 
 def run(*arguments, input=None):

@@ -7,7 +7,7 @@ import click
 from mailchute.migrations import HEAD
 from mailchute_console.context import current_settings, open_stores
 from mailchute_console.output import say
-from mailchute_handler.postfix import write_postfix_config
+from mailchute_handler.postfix import compile_pipe_command, write_postfix_config
 
 
 @click.command()
@@ -29,3 +29,4 @@ def config(directory: Path) -> None:
     """Write main.cf, master.cf and their tables into DIR, from the settings."""
     for path in write_postfix_config(current_settings(), directory):
         say(f"Wrote {path}")
+    compile_pipe_command()

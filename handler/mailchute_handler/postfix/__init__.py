@@ -30,8 +30,12 @@ def write_postfix_config(settings: Settings, directory: Path) -> list[Path]:
             path.write_text(text, "utf-8")
     except OSError as error:
         raise BadInput(f"Cannot write {error.filename or directory}: {error.strerror}") from None
-    compileall.compile_file(pipe.__file__, quiet=2)  # pip does, but not in a checkout, and the pipe user may not
     return list(files)
+
+
+def compile_pipe_command() -> None:
+    """pip does so, but not in a checkout, where the pipe user may not write."""
+    compileall.compile_file(pipe.__file__, quiet=2)
 
 
 def _refuse_what_postfix_would_fail_on(settings: Settings) -> None:
