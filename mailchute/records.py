@@ -44,6 +44,10 @@ class Mail:
         """Held, failed or empty. Only such mail can be discarded."""
         return self.status in (Status.HELD, Status.FAILED) or self.reason is Reason.NO_DOCUMENTS
 
+    def is_empty(self, parts: "list[Part]") -> bool:
+        """It gave neither a document nor a duplicate."""
+        return self.reason is Reason.NO_DOCUMENTS and not any(part.document_id for part in parts)
+
     def as_json(self) -> dict[str, Any]:
         return {
             "id": self.id,

@@ -50,7 +50,7 @@ def first_line(copy: Copy) -> bytes:
     return _ENVELOPE + json.dumps(envelope | {"size": len(copy.content)}, default=datetime.isoformat).encode() + b"\r\n"
 
 
-def decode_copy(key: str, stored: bytes) -> Copy:
+def _decode_copy(key: str, stored: bytes) -> Copy:
     try:
         end = stored.index(b"\r\n")
         envelope = json.loads(stored[len(_ENVELOPE) : end])
@@ -73,7 +73,7 @@ class RawStore:
     def get(self, key: str) -> Copy | None:
         """Raises `Damaged` for an object that was cut short or is no copy."""
         stored = self.objects.get(key) if mail_id_of(key) else None
-        return None if stored is None else decode_copy(key, stored)
+        return None if stored is None else _decode_copy(key, stored)
 
     def copies(self, day: date | None = None, mail_id: str = "", after: str = "") -> Iterator[Listed]:
         """Every copy, or those of a day, or of that day and the start of a mail id; by day, then by id."""

@@ -97,7 +97,7 @@ def test_a_worker_outlives_a_queue_that_is_deleted_and_at_once_declared_anew(sys
             delete_queue(system, rabbitmq)
             publish_until_confirmed(system, name)
             wait_until(lambda name=name: name in done)
-    assert sorted(set(done)) == names
+    assert done == names
 
 
 def test_a_message_that_is_no_job_blocks_nothing(system):

@@ -53,7 +53,7 @@ def _lines(mail: Mail, parts: list[Part]) -> Iterator[str]:
         yield f"  And {len(parts) - _MOST_FILES} more files."
     if not parts:
         yield "  It held no files."
-    if mail.reason is Reason.NO_DOCUMENTS and not any(part.document_id for part in parts):
+    if mail.is_empty(parts):
         yield "\nNo document was found in it. If you meant to send one, please attach it to a new mail."
     elif any(part.verdict is Verdict.REJECTED for part in parts):
         yield "\nIf a file that was not accepted matters, please send it again in another form."

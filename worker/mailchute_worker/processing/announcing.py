@@ -3,7 +3,7 @@
 from mailchute.events import Event, EventType, document_event, mail_event, outbox_tasks, part_event
 from mailchute.records import Mail, Part
 from mailchute.tasks import Task
-from mailchute.vocabulary import Output, Reason, Status, Verdict
+from mailchute.vocabulary import Output, Status, Verdict
 from mailchute_worker.processing.case import Case
 from mailchute_worker.processing.occasion import Cause, Outcome
 
@@ -36,8 +36,7 @@ def follow_ups(case: Case, cause: Cause, outcome: Outcome) -> list[Task]:
 def _news(mail: Mail, parts: list[Part]) -> list[Event]:
     if mail.status is not Status.PROCESSED:
         return [mail_event(kind, mail)] if (kind := _EVENT_OF_STATUS.get(mail.status)) else []
-    is_empty = mail.reason is Reason.NO_DOCUMENTS and not any(part.document_id for part in parts)
-    empty = [mail_event(EventType.MAIL_EMPTY, mail)] if is_empty else []
+    empty = [mail_event(EventType.MAIL_EMPTY, mail)] if mail.is_empty(parts) else []
     return empty + [part_event(mail, part) for part in parts if part.verdict is Verdict.REJECTED]
 
 

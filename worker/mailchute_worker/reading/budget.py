@@ -68,10 +68,15 @@ class Budget:
             raise self.too_much_to_unpack()
         self._bytes -= size
 
-    def spend_rich_text(self, size: int, marks: int = 0) -> None:
-        if size > self._rich_text or marks > self._marks:
+    def spend_rich_text(self, size: int) -> None:
+        if size > self._rich_text:
             raise RichTextTooLong
-        self._rich_text, self._marks = self._rich_text - size, self._marks - marks
+        self._rich_text -= size
+
+    def spend_marks(self, count: int) -> None:
+        if count > self._marks:
+            raise RichTextTooLong
+        self._marks -= count
 
     def too_much_to_unpack(self) -> LimitExceeded:
         limit = byte_size(self._settings.max_unpacked_bytes)

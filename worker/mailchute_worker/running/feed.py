@@ -32,7 +32,7 @@ class Feed:
         self._backoff = Backoff(stores.settings.retry_seconds)
         self._subscription: Subscription | None = None
         self._deliveries: Tray[Delivery] = Tray(work.batch)
-        self._heard_at = time.monotonic()
+        self._silent_since = time.monotonic()
         self._at_hand: set[Delivery] = set()
         for target in [self._stay_subscribed, *[self._keep_working] * work.threads]:
             threading.Thread(target=target, name=work.kind, daemon=True).start()
@@ -55,17 +55,16 @@ class Feed:
 
     def _stay_subscribed(self) -> None:
         while not self._stopping.is_set():
-            if self._subscription and (not self._subscription.is_open or self._is_silent()):
+            if self._subscription and (not self._subscription.is_open or self._is_silent):
                 self._unsubscribe()
             if self._subscription is None and self._backoff.is_over:
                 self._subscribe()
             self._stopping.wait(_TICK_SECONDS)
 
+    @property
     def _is_silent(self) -> bool:
         """When a queue is deleted and at once declared anew, RabbitMQ 3 keeps its consumer but sends it nothing."""
-        if self.is_busy:
-            self._heard_at = time.monotonic()
-        return time.monotonic() - self._heard_at > _LONGEST_SILENCE_SECONDS
+        return not self.is_busy and time.monotonic() - self._silent_since > _LONGEST_SILENCE_SECONDS
 
     def _subscribe(self) -> None:
         try:
@@ -74,7 +73,7 @@ class Feed:
             self._stores.documents.check()
             prefetch = self._work.threads * (self._work.batch + 2)
             self._subscription = self._broker.subscribe(Queue(self._work.kind), prefetch, self._take)
-            self._heard_at = time.monotonic()
+            self._silent_since = time.monotonic()
         except Unavailable as error:
             log.warning("outage", kind=self._work.kind, error=str(error))
             self._backoff.note(error)
@@ -87,7 +86,6 @@ class Feed:
             subscription.close()
 
     def _take(self, delivery: Delivery) -> None:
-        self._heard_at = time.monotonic()
         self._at_hand.add(delivery)
         self._deliveries.put(delivery)
 
@@ -100,6 +98,7 @@ class Feed:
                 self._backoff.note(Unavailable("The worker", type(error).__name__))
                 deliveries[-1].subscription.is_broken = True
             finally:
+                self._silent_since = time.monotonic()
                 self._at_hand.difference_update(deliveries)
 
     def _wait_out_backoff(self, delivery: Delivery) -> bool:

@@ -41,7 +41,7 @@ def _unpacked(packed: bytes, budget: Budget) -> bytes:
     budget.spend_rich_text(stated_size(packed))
     if not (rtf := unpack(packed)).startswith(b"{\\rtf"):
         raise ValueError("it is not RTF")
-    budget.spend_rich_text(0, marks=sum(map(rtf.count, b"\\{}\r\n\0")))
+    budget.spend_marks(sum(map(rtf.count, b"\\{}\r\n\0")))
     budget.spend_bytes(len(rtf))
     return rtf
 
